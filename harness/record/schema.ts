@@ -1,0 +1,126 @@
+// The run record, `run.json`: the one source for every report.
+import * as z from 'zod';
+import { environmentSchema } from './environment.js';
+import { callSchema, crashSchema, evidenceSchema, sweepSchema, trendSchema, trimsSchema } from './evidence.js';
+import { explanationSchema, findingsShape } from './findings.js';
+
+export const SCHEMA_VERSION = 1;
+
+export const OUTCOMES = [
+  'passed',
+  'oom',
+  'error',
+  'mismatch',
+  'crashed',
+  'hung',
+  'timeout',
+  'killed',
+  'incomplete',
+  'skipped',
+  'not-run',
+] as const;
+export type Outcome = (typeof OUTCOMES)[number];
+
+/** Also a folder name, on any OS, so a record can never point outside its run folder. */
+const caseId = z.string().regex(/^[a-z0-9][a-z0-9._-]*$/);
+
+/** One fresh process. */
+export const trySchema = z.object({
+  outcome: z.enum(OUTCOMES),
+  api: z.string().nullable(),
+  status: z.number().nullable(),
+});
+export type Try = z.infer<typeof trySchema>;
+
+/** With `--repeat`, the details are those of the first try that hit an OOM, else of the first that failed. */
+export const caseSchema = z.object({
+  id: caseId,
+  kind: z.enum(['matrix', 'plan']),
+  device: z.number(),
+  /** A factor that means nothing for this case, such as `trim` without a pool, is absent. */
+  factors: z.record(z.string(), z.string()),
+  outcome: z.enum(OUTCOMES),
+  /** An `incomplete` case that was still running when the run was cancelled or killed. It is no failure. */
+  interrupted: z.literal(true).optional(),
+  /** One plain sentence: why it was skipped, which value was wrong, how it ended. */
+  message: z.string().optional(),
+  cyclesPlanned: z.number(),
+  cyclesCompleted: z.number(),
+  /** It ended early to keep the floor of free host memory. That is no OOM. */
+  stoppedAtFloor: z.literal(true).optional(),
+  /** The first failing call; else the call in flight or last returned. Null when no call was made. */
+  boundary: callSchema.nullable(),
+  /** Oldest first, ending at the boundary. */
+  lastCalls: z.array(callSchema),
+  /** Every try that ran to an outcome, in order. */
+  tries: z.array(trySchema),
+  /** Which try the details describe, from 1. The first keeps its files in `cases/<id>/`, others in `try-N/` there. */
+  shownTry: z.number().int().positive(),
+  durationMs: z.number(),
+  crash: crashSchema.optional(),
+  evidence: evidenceSchema.optional(),
+  trend: trendSchema.optional(),
+  sweep: sweepSchema.optional(),
+  trims: trimsSchema.optional(),
+  /** The end of the child's output, for a case that did not pass. */
+  outputTail: z.string().optional(),
+  /** From diagnosis, for every `oom` case, and for a `killed` one that memory explains. */
+  explanation: explanationSchema.optional(),
+});
+export type CaseRecord = z.infer<typeof caseSchema>;
+
+export const settingsSchema = z.object({
+  /** `full`, `quick` or a preset. */
+  matrix: z.string(),
+  /** Each factor's values, after the preset and `--set`. */
+  factors: z.record(z.string(), z.array(z.string())),
+  cycles: z.number(),
+  repeat: z.number(),
+  /** Null: no limit. */
+  timeoutMs: z.number().nullable(),
+  stallTimeoutMs: z.number(),
+  /** Null: the default floor. */
+  floorBytes: z.number().nullable(),
+  /** What `--driver` named. */
+  driver: z.string().optional(),
+  /** What `--simulate` planted; empty for a healthy simulator. Diagnosis never reads it. */
+  simulate: z.string().optional(),
+  /** Arguments of `pinprobe run` that repeat this run, less `--matrix quick`, `--case`, `--shard` and `--out`. */
+  rerunArguments: z.array(z.string()),
+});
+export type Settings = z.infer<typeof settingsSchema>;
+
+/** The part of the record that was observed, not concluded. */
+export const observedSchema = z.object({
+  schemaVersion: z.literal(SCHEMA_VERSION),
+  tool: z.object({ name: z.literal('pinprobe'), version: z.string() }),
+  runId: z.string(),
+  /** True once every case has had its turn. */
+  complete: z.boolean(),
+  cancelled: z.boolean(),
+  simulated: z.boolean(),
+  startedAt: z.string(),
+  durationMs: z.number(),
+  /** The output folder as the user named it, for the commands that reports suggest. */
+  folder: z.string(),
+  settings: settingsSchema,
+  /** Shards of one matrix share its `fingerprint`. A merged record lists several; `missing` ones keep it incomplete. */
+  shards: z
+    .object({
+      count: z.number().int().min(1).max(10_000),
+      present: z.array(z.number()),
+      missing: z.array(z.number()),
+      fingerprint: z.string(),
+    })
+    .nullable(),
+  environment: environmentSchema,
+  /** Why the run could not start or go on: no compiler, no driver, no device, a full disk. */
+  problem: z.string().nullable(),
+  /** Warnings about the run itself, such as a dropped device. */
+  notices: z.array(z.string()),
+  cases: z.array(caseSchema),
+});
+export type ObservedRun = z.infer<typeof observedSchema>;
+
+export const runSchema = observedSchema.extend(findingsShape);
+export type RunRecord = z.infer<typeof runSchema>;

@@ -1,0 +1,50 @@
+// The few words and tests that running, diagnosis and reports must agree on.
+import type { Call } from './evidence.js';
+import type { CaseRecord, Outcome } from './schema.js';
+
+export const CUDA_ERROR_OUT_OF_MEMORY = 2;
+
+const NO_FAILURE: readonly Outcome[] = ['passed', 'skipped', 'not-run'];
+
+export function isFailure(result: { outcome: Outcome; interrupted?: true }): boolean {
+  return !NO_FAILURE.includes(result.outcome) && !result.interrupted;
+}
+
+/** Where the files of a case's try are, relative to the run folder. */
+export function caseFolder({ id, shownTry }: Pick<CaseRecord, 'id' | 'shownTry'>): string {
+  return shownTry === 1 ? `cases/${id}` : `cases/${id}/try-${shownTry}`;
+}
+
+/** `CUDA_ERROR_OUT_OF_MEMORY (2)`, or `status 12345` when the driver has no name for it. */
+export function formatStatus({ status, statusName }: Pick<Call, 'status' | 'statusName'>): string {
+  if (status === null) return 'did not return';
+  if (status === 0) return 'success';
+  return statusName ? `${statusName} (${status})` : `status ${status}`;
+}
+
+const UNITS = ['KiB', 'MiB', 'GiB', 'TiB', 'PiB', 'EiB'];
+
+/** `512 bytes`, `1.5 MiB`, `127.6 TiB`. */
+export function formatBytes(bytes: number): string {
+  if (Math.abs(bytes) < 1024) return countOf(Math.round(bytes), 'byte');
+  const power = Math.min(UNITS.length, Math.floor(Math.log2(Math.abs(bytes)) / 10));
+  return `${Number((bytes / 1024 ** power).toFixed(1))} ${UNITS[power - 1]}`;
+}
+
+/** `65,536`, whatever the machine's locale. */
+export function formatCount(count: number): string {
+  return String(Math.round(count)).replace(/\B(?=(\d{3})+$)/g, ',');
+}
+
+/** `1 case`, `1,200 cases`. */
+export function countOf(count: number, noun: string, plural = `${noun}s`): string {
+  return `${formatCount(count)} ${count === 1 ? noun : plural}`;
+}
+
+/** `40 ms`, `2.5 s`, `3 min 5 s`. */
+export function formatDuration(durationMs: number): string {
+  if (durationMs < 1000) return `${Math.round(durationMs)} ms`;
+  if (durationMs < 120_000) return `${Number((durationMs / 1000).toFixed(1))} s`;
+  const seconds = Math.round(durationMs / 1000);
+  return `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
+}

@@ -1,0 +1,121 @@
+// Everything that differs between operating systems. `linux/` and `windows/` each implement all of it.
+// Paths and text are UTF-8. A function that returns an error text leaves it untouched on success.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace pinprobe::os {
+
+// ---- process.cpp
+
+// The command line without the program's name.
+std::vector<std::string> arguments(int argc, char** argv);
+uint32_t processId();
+uint32_t threadId();
+
+// Ends this process and its children as soon as `parentId` ends, however that happens. Ctrl-C is left to the parent.
+void endWithParent(uint32_t parentId);
+
+// Exits without running any exit handler or destructor: the driver's own can hang after a failure.
+[[noreturn]] void exitNow(int code);
+
+// Starts this executable again with the same standard streams. Returns 0 when it cannot.
+using Child = uintptr_t;
+Child spawnSelf(const std::vector<std::string>& arguments);
+// Does not wait. Once it has answered true, `child` is no longer valid.
+bool hasExited(Child child);
+void killProcess(uint32_t id);
+
+// ---- crash.cpp
+
+struct Crash {
+  uint32_t code;       // a signal number, or a Windows exception code
+  const char* module;  // the faulting module's file name without its folder, or null
+  uint64_t offset;
+};
+
+// Calls `report` from the dying thread, then lets the process die of the same cause, with no dialog.
+// `report` must neither allocate nor lock.
+void reportCrashes(void (*report)(const Crash&));
+
+// ---- files.cpp
+
+bool readFile(const std::string& path, size_t maxBytes, std::string& content, std::string& error);
+// Creates missing parents too. An existing folder is fine.
+void makeFolder(const std::string& path);
+
+// Maps a file for writing, shared, so that what is stored outlives the process. Other processes can read it meanwhile.
+// `New` replaces the file with `size` zero bytes that are really on disk, so a full disk fails here and not later.
+enum class Open { New, Existing };
+void* mapFile(const std::string& path, size_t size, Open open, std::string& error);
+
+// An empty path loads the system's CUDA driver.
+void* loadDriverLibrary(const std::string& path, std::string& error);
+void* findSymbol(void* library, const char* name);
+// The file that `address` was loaded from, with links resolved. Empty when unknown.
+std::string libraryPath(const void* address);
+// The version of the installed display driver, such as "580.178.04". Empty when unknown.
+std::string driverVersion(const std::string& libraryPath);
+
+// ---- memory.cpp
+
+// Ordinary readable and writable pages, not yet touched. Null on failure.
+void* allocatePages(uint64_t size);
+void freePages(void* pages, uint64_t size);
+
+// Lowers one of this process's limits to its current use plus `headroom`. False where the OS has no such limit.
+enum class Resource { AddressSpace, Descriptors };
+bool limitResource(Resource resource, uint64_t headroom);
+
+// ---- counters.cpp
+// After openCounters(), these work with no heap, address space or descriptors left.
+
+void openCounters();
+
+constexpr uint64_t kUnavailable = UINT64_MAX;
+constexpr uint64_t kUnlimited = UINT64_MAX - 1;
+
+// Cheap enough to take between cycles. A reading that failed is kUnavailable.
+struct Usage {
+  uint64_t addressSpace;
+  uint64_t resident;
+  uint64_t descriptors;
+};
+Usage usage();
+
+// Physical memory, each figure lowered to what a cgroup or job allows.
+struct HostMemory {
+  uint64_t total;
+  uint64_t available;
+};
+std::optional<HostMemory> hostMemory();
+
+// Receives one figure, named as in harness/record/evidence.ts. The value may be kUnlimited or kUnavailable.
+class FigureSink {
+ public:
+  virtual void figure(const char* name, uint64_t value) = 0;
+
+ protected:
+  ~FigureSink() = default;
+};
+
+// Every figure that the OS keeps about the machine and this process.
+void collectCounters(FigureSink& sink);
+
+// ---- adapter.cpp
+// What Windows knows about the GPU with this LUID. These load libraries and call the display driver, so they can fail
+// or hang: call them after collectCounters().
+
+struct Luid {
+  char bytes[8];
+};
+// sharedGpuBudget and sharedGpuUsed.
+void collectAdapterCounters(const Luid& luid, FigureSink& sink);
+// "WDDM", "TCC" or "MCDM". Null when unknown, and on Linux. `luid` is null when the driver gave none.
+const char* driverModel(const Luid* luid, bool tcc);
+
+}  // namespace pinprobe::os

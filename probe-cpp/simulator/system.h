@@ -1,0 +1,43 @@
+// What the simulator asks of the OS. It takes real address space, memory and descriptors, so that real limits bite.
+// `linux/` and `windows/` each implement all of it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#ifdef _WIN32
+#define PINPROBE_EXPORT extern "C" __declspec(dllexport)
+#else
+#define PINPROBE_EXPORT extern "C" __attribute__((visibility("default")))
+#endif
+
+namespace pinprobe::sim::system {
+
+// False when the variable is not set. An empty value is set.
+bool variable(const char* name, std::string& value);
+uint32_t processId();
+bool processExists(uint32_t id);
+// Ends the process as an outside `kill -9` or TerminateProcess would.
+[[noreturn]] void killSelf();
+
+// Address space with nothing behind it, and readable and writable pages that are not yet touched. Null on failure.
+void* reserve(uint64_t size);
+void* commit(uint64_t size);
+// Gives back either kind.
+void release(void* address, uint64_t size);
+// Whether the whole range is mapped and writable.
+bool isWritable(const void* address, uint64_t size);
+// Physical memory that could be had now.
+uint64_t availableMemory();
+
+// Opens a descriptor or handle, and closes it again unless `keep`. False when none is left.
+bool takeDescriptor(bool keep);
+
+// Zeroed memory that other processes can open by this process's id and `name`, for as long as this process lives.
+void* createShared(const std::string& name, uint64_t size);
+// Null when that process has no such memory.
+void* openShared(uint32_t owner, const std::string& name, uint64_t size);
+void closeShared(void* address, uint64_t size);
+
+}  // namespace pinprobe::sim::system
