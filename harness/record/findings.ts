@@ -1,5 +1,6 @@
 // What diagnosis concludes from the evidence. `report` works all of it out again from the rest of the record.
 import * as z from 'zod';
+import { OUTCOMES } from './vocabulary.js';
 
 export const CAUSES = [
   'pool-cap',
@@ -36,6 +37,33 @@ export type Explanation = z.infer<typeof explanationSchema>;
 export const conditionSchema = z.record(z.string(), z.string());
 export type Condition = z.infer<typeof conditionSchema>;
 
+/** Cases that failed in the same way: one outcome, call, status and cause. */
+export const failureSchema = z.object({
+  outcome: z.enum(OUTCOMES),
+  api: z.string().nullable(),
+  status: z.number().nullable(),
+  cause: z.enum(CAUSES).nullable(),
+  /** Ids in run order. The first stands for the group in reports. */
+  cases: z.array(z.string()),
+  /** Tries that failed this way, out of the tries of the cases it can hit, with a 95% interval for the rate. */
+  tries: z.object({ failed: z.number(), total: z.number(), low: z.number(), high: z.number() }),
+  /** It happens when any one of these holds. Empty when no condition can be claimed. */
+  conditions: z.array(conditionSchema),
+  /** The conditions in words: `fails when access=revoke; stream and trim make no difference`. Null for a lone case. */
+  when: z.string().nullable(),
+  /** What the cases that ran cannot tell apart, and the command that settles it. */
+  unsettled: z.object({ text: z.string(), command: z.string() }).nullable(),
+});
+export type Failure = z.infer<typeof failureSchema>;
+
+/** Something to know about cases that did not fail. Like warnings are grouped into one. */
+export const warningSchema = z.object({
+  kind: z.enum(['growth', 'floor', 'sweep']),
+  text: z.string(),
+  cases: z.array(z.string()),
+});
+export type Warning = z.infer<typeof warningSchema>;
+
 export const findingsShape = {
   /** `inconclusive`: nothing failed, but nothing passed or the run is unfinished. Exit codes 0, 1, 2 and 130. */
   result: z.enum(['passed', 'failed', 'inconclusive', 'cancelled']),
@@ -50,4 +78,9 @@ export const findingsShape = {
   firstOom: z.object({ case: z.string(), api: z.string(), cause: z.enum(CAUSES) }).nullable(),
   /** Cases fail when any one of these holds. */
   conditions: z.array(conditionSchema),
+  /** In order of first appearance. */
+  failures: z.array(failureSchema),
+  warnings: z.array(warningSchema),
+  /** For a run that passed: how rare a failure it could have missed, and that it does not clear an application. */
+  assurance: z.string().nullable(),
 };

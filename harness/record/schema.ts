@@ -3,23 +3,9 @@ import * as z from 'zod';
 import { environmentSchema } from './environment.js';
 import { callSchema, crashSchema, evidenceSchema, sweepSchema, trendSchema, trimsSchema } from './evidence.js';
 import { explanationSchema, findingsShape } from './findings.js';
+import { OUTCOMES } from './vocabulary.js';
 
 export const SCHEMA_VERSION = 1;
-
-export const OUTCOMES = [
-  'passed',
-  'oom',
-  'error',
-  'mismatch',
-  'crashed',
-  'hung',
-  'timeout',
-  'killed',
-  'incomplete',
-  'skipped',
-  'not-run',
-] as const;
-export type Outcome = (typeof OUTCOMES)[number];
 
 /** Also a folder name, on any OS, so a record can never point outside its run folder. */
 const caseId = z.string().regex(/^[a-z0-9][a-z0-9._-]*$/);

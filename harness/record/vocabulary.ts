@@ -1,8 +1,23 @@
 // The few words and tests that running, diagnosis and reports must agree on.
 import type { Call } from './evidence.js';
-import type { CaseRecord, Outcome } from './schema.js';
+import type { CaseRecord } from './schema.js';
 
 export const CUDA_ERROR_OUT_OF_MEMORY = 2;
+
+export const OUTCOMES = [
+  'passed',
+  'oom',
+  'error',
+  'mismatch',
+  'crashed',
+  'hung',
+  'timeout',
+  'killed',
+  'incomplete',
+  'skipped',
+  'not-run',
+] as const;
+export type Outcome = (typeof OUTCOMES)[number];
 
 const NO_FAILURE: readonly Outcome[] = ['passed', 'skipped', 'not-run'];
 
@@ -47,4 +62,11 @@ export function formatDuration(durationMs: number): string {
   if (durationMs < 120_000) return `${Number((durationMs / 1000).toFixed(1))} s`;
   const seconds = Math.round(durationMs / 1000);
   return `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
+}
+
+/** A command line to paste into a shell on `platform`: POSIX quoting, or PowerShell's on Windows. */
+export function formatCommand(words: readonly string[], platform: string): string {
+  const [plain, quote] = platform === 'win32' ? [/^[\w=:./\\-]+$/, /['\u2018-\u201b]/g] : [/^[\w=:,./+@%-]+$/, /'/g];
+  const escaped = platform === 'win32' ? '$&$&' : `'\\''`;
+  return words.map((word) => (plain.test(word) ? word : `'${word.replace(quote, escaped)}'`)).join(' ');
 }
