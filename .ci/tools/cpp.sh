@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+ensure_apt g++ clang-format-14
