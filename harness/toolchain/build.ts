@@ -1,0 +1,63 @@
+import { createHash } from 'node:crypto';
+import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { errorCode, reasonOf } from '../errors.js';
+import { cached, cacheFolder, removeQuietly } from './cache.js';
+import { compileAndLink } from './compile.js';
+import { findCompiler } from './compiler.js';
+import { BuildError } from './error.js';
+import { type CommandLines, commandLines } from './flags.js';
+import type { Compiler } from './identify.js';
+import { PARTS, type Part, partFileName } from './parts.js';
+import { readSources, type Sources, writeSources } from './sources.js';
+import type { Target } from './target.js';
+
+export { BuildError } from './error.js';
+export { type Part, partFileName } from './parts.js';
+export { TARGETS, type Target } from './target.js';
+
+export type BuildOptions = { target?: Target; signal?: AbortSignal };
+export type Built = {
+  /** In the cache: run it or copy it, but do not change it. */
+  path: string;
+  /** The log of the build that made it, also on a cache hit. */
+  log: string;
+  compiler: string;
+};
+
+const LOG = 'build.log';
+
+/** Builds one native part, or finds it in the cache. An abort throws the signal's reason. */
+export async function buildPart(part: Part, { target = 'host', signal }: BuildOptions = {}): Promise<Built> {
+  const compiler = await findCompiler(target);
+  const { kind, folders } = PARTS[part];
+  const sources = readSources(folders, compiler.system);
+  const lines = commandLines(compiler, { kind });
+  const output = partFileName(part, target);
+
+  async function fill(entry: string): Promise<void> {
+    const folder = join(entry, 'work');
+    writeSources(sources, folder);
+    const log = await compileAndLink({ compiler, lines, folder, units: sources.units, output, signal });
+    copyFileSync(join(folder, output), join(entry, output));
+    writeFileSync(join(entry, LOG), log);
+    removeQuietly(folder);
+  }
+
+  try {
+    const entry = await cached(`${part}-${cacheKey(sources, compiler, lines)}`, [output, LOG], fill);
+    return { path: join(entry, output), log: readFileSync(join(entry, LOG), 'utf8'), compiler: compiler.description };
+  } catch (error) {
+    if (signal?.aborted || !errorCode(error)) throw error;
+    throw new BuildError(`Cannot build ${output} in ${cacheFolder()}: ${reasonOf(error)}. PINPROBE_CACHE moves it.`);
+  }
+}
+
+function cacheKey({ files }: Sources, compiler: Compiler, lines: CommandLines): string {
+  // cl and its linker take further options from these variables.
+  const { CL, _CL_, LINK, _LINK_ } = process.env;
+  const options = [lines.compile('', ''), lines.link([], ''), CL, _CL_, LINK, _LINK_];
+  const hash = createHash('sha256').update(JSON.stringify([compiler.identity, options]));
+  for (const [path, content] of files) hash.update(`${path}\0${content.length}\0`).update(content);
+  return hash.digest('hex').slice(0, 20);
+}

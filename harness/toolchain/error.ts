@@ -1,0 +1,12 @@
+import { UserError } from '../errors.js';
+
+/** There is no compiler, or it failed. `log` is all that was run and printed up to then. */
+export class BuildError extends UserError {
+  override name = 'BuildError';
+  readonly log: string;
+
+  constructor(message: string, log = `${message}\n`) {
+    super(message);
+    this.log = log;
+  }
+}

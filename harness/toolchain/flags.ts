@@ -1,0 +1,93 @@
+// The command lines of each compiler dialect.
+import type { Compiler } from './identify.js';
+import type { Kind } from './parts.js';
+import { splitWords } from './words.js';
+
+export type Recipe = {
+  kind: Kind;
+  includeFolders?: readonly string[];
+  libraryFolders?: readonly string[];
+  /** Bare names, such as `cuda`, or paths of library files. */
+  libraries?: readonly string[];
+  /** In the compiler's own dialect. CXXFLAGS follows them. */
+  flags?: readonly string[];
+};
+
+export type CommandLines = {
+  objectSuffix: string;
+  compile: (source: string, object: string) => string[];
+  /** Alternatives: the first that works is taken. */
+  link: (objects: string[], output: string) => string[][];
+};
+
+export function commandLines(compiler: Pick<Compiler, 'dialect' | 'system'>, recipe: Recipe): CommandLines {
+  const extra = [...(recipe.flags ?? []), ...splitWords('CXXFLAGS', process.env.CXXFLAGS ?? '')];
+  return compiler.dialect === 'msvc' ? msvcLines(recipe, extra) : gnuLines(compiler, recipe, extra);
+}
+
+function msvcLines({ kind, includeFolders = [], libraryFolders = [], libraries = [] }: Recipe, extra: string[]) {
+  const language = ['/std:c++17', '/permissive-', '/EHsc', '/utf-8', '/W3', '/D_CRT_SECURE_NO_WARNINGS'];
+  const includes = includeFolders.map((folder) => `/I${folder}`);
+  // /MT links the runtime statically, so that the result starts on a machine with no Visual C++ redistributable.
+  const common = ['/nologo', '/O2', '/MT'];
+  return {
+    objectSuffix: '.obj',
+    compile: (source, object) => [...common, ...language, ...includes, '/c', source, `/Fo${object}`, ...extra],
+    link: (objects, output) => [
+      [
+        ...common,
+        ...(kind === 'library' ? ['/LD'] : []),
+        ...objects,
+        ...libraries.map((name) => (isPath(name) ? name : `${name}.lib`)),
+        `/Fe${output}`,
+        ...extra,
+        ...(libraryFolders.length > 0 ? ['/link', ...libraryFolders.map((folder) => `/LIBPATH:${folder}`)] : []),
+      ],
+    ],
+  } satisfies CommandLines;
+}
+
+function gnuLines({ dialect, system }: Pick<Compiler, 'dialect' | 'system'>, recipe: Recipe, extra: string[]) {
+  const { kind, includeFolders = [], libraryFolders = [], libraries = [] } = recipe;
+  const linux = system === 'linux';
+  const library = kind === 'library';
+  const options = [
+    ...['-std=c++17', '-O2', '-Wall', '-Wextra'],
+    ...(linux ? ['-pthread'] : []),
+    ...(linux && library ? ['-fPIC', '-fvisibility=hidden', '-fvisibility-inlines-hidden'] : []),
+    ...(dialect === 'clang-msvc' ? ['-D_CRT_SECURE_NO_WARNINGS'] : []),
+    ...includeFolders.map((folder) => `-I${folder}`),
+  ];
+  const linked = [
+    ...libraryFolders.map((folder) => `-L${folder}`),
+    ...libraries.map((name) => (isPath(name) ? name : `-l${name}`)),
+    ...(linux ? ['-ldl', '-pthread'] : []),
+    // A library's copy of the C++ runtime must not stand in for that of the program that loads it.
+    ...(linux && library ? ['-Wl,--exclude-libs,ALL'] : []),
+  ];
+  return {
+    objectSuffix: '.o',
+    compile: (source, object) => [...options, ...extra, '-c', source, '-o', object],
+    link: (objects, output) =>
+      runtimeChoices(dialect, linux, extra).map((runtime) => [
+        ...(library ? ['-shared'] : []),
+        ...runtime,
+        ...objects,
+        ...['-o', output],
+        ...extra,
+        ...linked,
+      ]),
+  } satisfies CommandLines;
+}
+
+function runtimeChoices(dialect: Compiler['dialect'], linux: boolean, extra: string[]): string[][] {
+  // With Microsoft's runtime, clang++ links the static one unasked.
+  if (dialect === 'clang-msvc') return [[]];
+  if (!linux) return [['-static']];
+  // Sanitizers intercept the shared runtime, and some distributions package the static one apart.
+  return extra.some((flag) => flag.startsWith('-fsanitize=')) ? [[]] : [['-static-libstdc++', '-static-libgcc'], []];
+}
+
+function isPath(library: string): boolean {
+  return /[\\/]|\.(lib|a)$/i.test(library);
+}

@@ -1,0 +1,45 @@
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join, posix } from 'node:path';
+import { packageRoot } from '../package.js';
+import type { System } from './target.js';
+
+/** Paths are relative to `probe-cpp/`, with forward slashes. */
+export type Sources = {
+  /** The files to compile. */
+  units: string[];
+  /** Those files and all that they include. A build compiles this copy, so it is exactly what the cache key covers. */
+  files: Map<string, Buffer>;
+};
+
+export function sourceRoot(): string {
+  return join(packageRoot(), 'probe-cpp');
+}
+
+export function readSources(folders: readonly string[], system: System): Sources {
+  const root = sourceRoot();
+  const units = folders.flatMap((folder) => [...listUnits(root, folder), ...listUnits(root, `${folder}/${system}`)]);
+  const files = new Map<string, Buffer>();
+  const pending = new Set(units);
+  for (const path of pending) {
+    const content = readFileSync(join(root, path));
+    files.set(path, content);
+    for (const [, name = ''] of content.toString().matchAll(/^\s*#\s*include\s*"([^"]+)"/gm)) {
+      const included = posix.join(posix.dirname(path), name);
+      if (existsSync(join(root, included))) pending.add(included);
+    }
+  }
+  return { units, files };
+}
+
+export function writeSources({ files }: Sources, folder: string): void {
+  for (const [path, content] of files) {
+    mkdirSync(dirname(join(folder, path)), { recursive: true });
+    writeFileSync(join(folder, path), content);
+  }
+}
+
+function listUnits(root: string, folder: string): string[] {
+  if (!existsSync(join(root, folder))) return [];
+  const names = readdirSync(join(root, folder)).filter((name) => /^[^.].*\.cpp$/.test(name));
+  return names.sort().map((name) => `${folder}/${name}`);
+}
