@@ -1,0 +1,72 @@
+// The lines that open every report.
+import type { CaseRecord, RunRecord } from '../../harness/record/schema.js';
+import { countOf, formatCount, formatDuration, isFailure } from '../../harness/record/vocabulary.js';
+import { type LabelledLine, labelled } from '../text/blocks.js';
+import { describeEndingWithName } from './case.js';
+import { indexFailures, listFailedCase, listNextStep, titleFailure } from './failure.js';
+import { describeTally, lookOf } from './outcomes.js';
+import { listGaps, noteShards, noteSimulation } from './state.js';
+
+const MAX_OTHER_FAILURES = 3;
+const MAX_WARNINGS = 16;
+
+/** The answer in one sentence, then the evidence, what to do next, and whatever limits the run's meaning. */
+export function answerLines(record: RunRecord): LabelledLine[] {
+  const gaps = listGaps(record);
+  const leading = findLeadingCase(record);
+  const caveats = [...noteSimulation(record), ...noteShards(record), ...listWarnings(record)];
+  if (leading) return [...answerFailed(record, leading), ...gaps, ...noteTally(record), ...caveats];
+  if (gaps.length > 0) return [...gaps, ...noteInterrupted(record), ...noteTally(record), ...caveats];
+  return [...answerPassed(record), ...caveats];
+}
+
+/** The case that the answer is about: the first OOM, else the first failure. */
+export function findLeadingCase({ cases, firstOom }: RunRecord): CaseRecord | undefined {
+  return cases.find(({ id }) => id === firstOom?.case) ?? cases.find(isFailure);
+}
+
+function answerFailed(record: RunRecord, leading: CaseRecord): LabelledLine[] {
+  const failure = indexFailures(record)(leading);
+  const others = record.failures.filter((other) => other !== failure).map(titleFailure);
+  const label = leading.outcome === 'oom' ? 'First OOM' : lookOf(leading).title;
+  return [
+    ...listFailedCase(record, label, leading, failure),
+    ...listNextStep(record, leading),
+    ...labelEach('Also', others, MAX_OTHER_FAILURES, 'more kind of failure', 'more kinds of failure'),
+  ];
+}
+
+function answerPassed({ counts, settings, durationMs, assurance }: RunRecord): LabelledLine[] {
+  const passed =
+    counts.passed === counts.total
+      ? `all ${countOf(counts.total, 'case')}`
+      : `${formatCount(counts.passed)} of ${countOf(counts.total, 'case')}`;
+  const tries = settings.repeat > 1 ? `, ${countOf(settings.repeat, 'try', 'tries')} each,` : '';
+  const skipped = counts.skipped > 0 ? `; ${formatCount(counts.skipped)} skipped` : '';
+  return [
+    ...labelled(
+      'Passed',
+      `${counts.total === 1 ? '1 case' : passed}${tries} in ${formatDuration(durationMs)}${skipped}`,
+    ),
+    ...labelled('Assurance', assurance),
+  ];
+}
+
+function noteTally({ cases, durationMs }: RunRecord): LabelledLine[] {
+  return labelled('Total', cases.length > 0 ? `${describeTally(cases)} (${formatDuration(durationMs)})` : '');
+}
+
+function noteInterrupted({ cases }: RunRecord): LabelledLine[] {
+  const interrupted = cases.find((result) => result.interrupted);
+  return labelled('Last', interrupted && describeEndingWithName(interrupted));
+}
+
+function listWarnings({ notices, warnings }: RunRecord): LabelledLine[] {
+  const texts = [...notices, ...warnings.map(({ text }) => text)];
+  return labelEach('Warning', texts, MAX_WARNINGS, 'more warning', 'more warnings');
+}
+
+function labelEach(label: string, texts: string[], most: number, noun: string, plural: string): LabelledLine[] {
+  const rest = texts.length > most ? `${countOf(texts.length - most, noun, plural)}: see run.json` : '';
+  return [...texts.slice(0, most), rest].flatMap((text) => labelled(label, text));
+}

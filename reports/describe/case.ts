@@ -1,0 +1,154 @@
+// Every report describes a case through this file, so a new kind of case is taught here and nowhere else.
+import type { Crash, Sweep, Trims } from '../../harness/record/evidence.js';
+import type { CaseRecord } from '../../harness/record/schema.js';
+import {
+  caseFolder,
+  countOf,
+  formatBytes,
+  formatCount,
+  formatDuration,
+  formatStatus,
+  isFailure,
+} from '../../harness/record/vocabulary.js';
+import { type LabelledLine, labelled } from '../text/blocks.js';
+import { cleanLine, clip } from '../text/clean.js';
+import { groupBy } from '../text/group.js';
+import { describeCall, nameCall } from './calls.js';
+import { lookOf } from './outcomes.js';
+
+/** What a reader calls the case. Unique within a run. */
+export function nameCase(result: CaseRecord): string {
+  return result.id;
+}
+
+/** What the case ran, as a column of the grid or a line of a report calls it. */
+export function describeFactors({ factors }: CaseRecord): string {
+  return Object.entries(factors)
+    .map(([name, value]) => `${name}=${value}`)
+    .join(' ');
+}
+
+/** Its process never got going, which JUnit calls an error and not a failure. */
+export function couldNotStart(result: CaseRecord): boolean {
+  return result.outcome === 'error' && result.boundary === null;
+}
+
+/** How the case ended, on one line that does not name it: `cuMemPoolCreate did not return, cycle 37`. */
+export function describeEnding(result: CaseRecord): string {
+  const cycle = isFailure(result) || result.interrupted ? (result.boundary?.cycle ?? null) : null;
+  return `${describeEvent(result)}${cycle === null ? '' : `, cycle ${cycle}`}`;
+}
+
+/** The same, naming it: `cuMemPoolCreate, cycle 519 of legacy-keep-trim-reset-fresh`. */
+export function describeEndingWithName(result: CaseRecord): string {
+  const cycle = result.boundary?.cycle ?? null;
+  return `${describeEvent(result)}, ${cycle === null ? 'in' : `cycle ${cycle} of`} ${nameCase(result)}`;
+}
+
+/** The case's own message, unless its ending already says it. */
+export function describeDetail(result: CaseRecord): string | undefined {
+  const { message } = result;
+  return message && !describeEvent(result).includes(asClause(message)) ? message : undefined;
+}
+
+/** All that is known of one case and fits on labelled lines. */
+export function listCaseFacts(result: CaseRecord): LabelledLine[] {
+  const { boundary, outcome } = result;
+  const ran = outcome !== 'not-run' && outcome !== 'skipped';
+  const planLine = boundary?.line === undefined ? '' : ` (plan.txt, line ${boundary.line})`;
+  return [
+    ...labelled(
+      boundary?.status ? 'Call' : 'Last call',
+      boundary && outcome !== 'passed' ? describeCall(boundary) + planLine : '',
+    ),
+    ...labelled('Detail', describeDetail(result)),
+    ...labelled('Factors', describeFactors(result)),
+    ...labelled('Ran', ran ? `${describeProgress(result)} on device ${result.device}` : ''),
+    ...labelled('Tries', describeTries(result)),
+    ...labelled('Sweep', result.sweep && describeSweep(result.sweep)),
+    ...labelled('Trim', result.trims && describeTrims(result.trims)),
+    ...labelled('Files', ran ? `${caseFolder(result)}/` : ''),
+  ];
+}
+
+/** For a cell of the grid: `OOM`, or `OOM 2/5` when 2 tries of 5 failed. */
+export function markCase(result: CaseRecord): string {
+  const { mark } = lookOf(result);
+  const { tries } = result;
+  return isFailure(result) && tries.length > 1 ? `${mark} ${tries.filter(isFailure).length}/${tries.length}` : mark;
+}
+
+export function describeSweep({ mode, bytes, refusedWith }: Sweep): string {
+  const what = mode === 'single' ? 'largest single allocation' : 'largest total';
+  if (refusedWith === null) return `${what} at least ${formatBytes(bytes)}: stopped at the floor, which is no OOM`;
+  return `${what} ${formatBytes(bytes)}: the driver refused more with status ${refusedWith}`;
+}
+
+export function describeTrims({ count, total, least, most }: Trims): string {
+  if (total === 0) return `${countOf(count, 'trim')} released nothing`;
+  const each = least === most ? formatBytes(most) : `${formatBytes(least)} to ${formatBytes(most)}`;
+  return `${countOf(count, 'trim')} released ${each}${count === 1 ? '' : ' each'}`;
+}
+
+function describeEvent(result: CaseRecord): string {
+  return clip(cleanLine(wordEvent(result)), 400);
+}
+
+function wordEvent(result: CaseRecord): string {
+  const { boundary, crash, outcome } = result;
+  const message = result.message && asClause(result.message);
+  const place = boundary ? ` ${boundary.returned ? 'after' : 'in'} ${nameCall(boundary)}` : '';
+  if (result.interrupted) return `the run stopped${place}`;
+  switch (outcome) {
+    case 'passed':
+      return result.stoppedAtFloor
+        ? `stopped at the floor after ${describeProgress(result)}`
+        : describeProgress(result);
+    case 'oom':
+      return boundary ? nameCall(boundary) : (message ?? 'out of memory');
+    case 'error':
+      if (boundary?.status && boundary.api.startsWith('cu'))
+        return `${nameCall(boundary)} returned ${formatStatus(boundary)}`;
+      return message ?? `failed${place}`;
+    case 'mismatch':
+      return message ?? `a checked value was wrong${place}`;
+    case 'crashed':
+      return crash ? describeCrash(crash, place) : `crashed${place}`;
+    case 'hung':
+      return boundary && !boundary.returned ? `${nameCall(boundary)} did not return` : `stalled${place}`;
+    case 'timeout':
+      return `out of time${place}`;
+    case 'killed':
+      return `killed from outside${place}`;
+    case 'incomplete':
+      return `the process ended${place}`;
+    case 'skipped':
+      return message ?? 'no reason was recorded';
+    case 'not-run':
+      return message ?? 'the run ended before its turn';
+  }
+}
+
+function describeCrash({ name, code, module, offset }: Crash, place: string): string {
+  const site = module ? ` at ${module}${offset ? `+${offset}` : ''}` : '';
+  return `${name} (${code}${site})${place}`;
+}
+
+function describeProgress({ cyclesCompleted, cyclesPlanned, durationMs }: CaseRecord): string {
+  if (cyclesPlanned === 0) return formatDuration(durationMs);
+  const done = cyclesCompleted === cyclesPlanned ? '' : `${formatCount(cyclesCompleted)} of `;
+  return `${done}${countOf(cyclesPlanned, 'cycle')} in ${formatDuration(durationMs)}`;
+}
+
+function describeTries(result: CaseRecord): string {
+  if (result.tries.length < 2) return '';
+  const groups = groupBy(result.tries, (one) =>
+    isFailure(one) ? `${lookOf(one).title}${one.api ? ` at ${one.api}` : ''}` : lookOf(one).meaning,
+  );
+  const parts = [...groups].map(([what, tries]) => `${formatCount(tries.length)} ${what}`);
+  return `${parts.join(', ')}. Shown here: try ${result.shownTry} of ${result.tries.length}`;
+}
+
+function asClause(sentence: string): string {
+  return sentence.trim().replace(/\.$/, '');
+}

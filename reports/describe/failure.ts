@@ -1,0 +1,128 @@
+// One distinct failure: what happened, why, under which conditions, and what to do next.
+import type { Explanation, Failure } from '../../harness/record/findings.js';
+import type { CaseRecord, RunRecord } from '../../harness/record/schema.js';
+import type { Outcome } from '../../harness/record/vocabulary.js';
+import { countOf, formatCommand, formatCount } from '../../harness/record/vocabulary.js';
+import { type LabelledLine, labelled } from '../text/blocks.js';
+import { cleanLine, clip, endSentence, listSome } from '../text/clean.js';
+import { formatLines } from '../text/plain.js';
+import { describeDetail, describeEndingWithName } from './case.js';
+import { lookOf } from './outcomes.js';
+import { noteSimulation } from './state.js';
+
+/** GitHub cuts an annotation at 4,096 characters. */
+const MAX_BODY_LENGTH = 4000;
+
+const ADVICE: Partial<Record<Outcome, string>> = {
+  hung: 'If the call is only slow on this machine, raise --stall-timeout.',
+  timeout: 'The case was still progressing: raise --timeout or lower --cycles.',
+  killed: 'Look for what ended the process: a job limit, a watchdog or the system log.',
+};
+
+/** An annotation for one distinct failure, in plain text. */
+export function describeFailure(record: RunRecord, failure: Failure): { title: string; body: string } {
+  const lines = [...listFailure(record, failure), ...listNextStep(record, exampleOf(record, failure))];
+  // The simulator's line comes second so that no cut can lose it.
+  lines.splice(1, 0, ...noteSimulation(record));
+  return {
+    title: `${titleFailure(failure)}${record.simulated ? ' (simulated)' : ''}`,
+    body: clip(formatLines(lines), MAX_BODY_LENGTH),
+  };
+}
+
+/** `OOM at cuMemPoolCreate: address-space, 12 cases`. */
+export function titleFailure(failure: Failure): string {
+  const { api, status, outcome, cause, cases } = failure;
+  const what = outcome === 'error' && status ? `Error ${status}` : lookOf(failure).title;
+  const place = api ? ` at ${clip(cleanLine(api), 80)}` : '';
+  return `${what}${place}: ${cause ? `${cause}, ` : ''}${countOf(cases.length, 'case')}`;
+}
+
+/** The case that stands for a failure. With `--repeat`, a case may show another of its failures. */
+export function exampleOf(record: RunRecord, failure: Failure): CaseRecord | undefined {
+  const ids = new Set(failure.cases);
+  return record.cases.find((result) => ids.has(result.id) && shows(result, failure));
+}
+
+/** Finds the failure that a case's details belong to. */
+export function indexFailures({ failures }: RunRecord): (result: CaseRecord) => Failure | undefined {
+  const byCase = new Map<string, Failure[]>();
+  for (const failure of failures) {
+    for (const id of failure.cases) byCase.set(id, [...(byCase.get(id) ?? []), failure]);
+  }
+  return (result) => byCase.get(result.id)?.find((failure) => shows(result, failure));
+}
+
+export function listFailure(record: RunRecord, failure: Failure): LabelledLine[] {
+  const example = exampleOf(record, failure);
+  const { title } = lookOf(failure);
+  const opening = example
+    ? listFailedCase(record, title, example, failure)
+    : [
+        ...labelled(title, `${failure.api ?? 'no call'}, in a try that is not shown`),
+        ...listConditions(record, failure),
+      ];
+  return [...opening, ...labelled('Cases', failure.cases.length > 1 ? listSome(failure.cases, 3) : '')];
+}
+
+/** The lines of the answer for one failed case, the first of them under `label`. */
+export function listFailedCase(
+  record: RunRecord,
+  label: string,
+  result: CaseRecord,
+  failure?: Failure,
+): LabelledLine[] {
+  const { explanation } = result;
+  return [
+    ...labelled(label, describeEndingWithName(result)),
+    ...(explanation ? listCause(explanation) : labelled('Detail', describeDetail(result))),
+    ...(failure ? listConditions(record, failure) : []),
+    ...listExclusions(explanation),
+  ];
+}
+
+export function listCause(explanation: Explanation | undefined): LabelledLine[] {
+  if (!explanation) return [];
+  const { certainty, summary } = explanation;
+  return labelled('Cause', certainty === 'likely' && !/\blikely\b/i.test(summary) ? `likely: ${summary}` : summary);
+}
+
+export function listExclusions(explanation: Explanation | undefined): LabelledLine[] {
+  return [
+    ...labelled('Ruled out', explanation?.ruledOut.join(', ')),
+    ...labelled('Unchecked', explanation?.unchecked.join(', ')),
+  ];
+}
+
+export function listNextStep(record: RunRecord, result: CaseRecord | undefined): LabelledLine[] {
+  const advice = result && (result.explanation?.remedy ?? ADVICE[result.outcome]);
+  // A folder that starts with a dash would read as a flag.
+  const folder = record.folder.startsWith('-') ? `./${record.folder}` : record.folder;
+  const command = formatCommand(['pinprobe', 'repro', folder], record.environment.platform);
+  return labelled('Next', `${advice ? `${endSentence(advice)} ` : ''}Reproducer:`, command);
+}
+
+function listConditions(record: RunRecord, { when, tries, unsettled }: Failure): LabelledLine[] {
+  const rate = `95% interval ${formatPercent(tries.low)} to ${formatPercent(tries.high)}`;
+  const repeated = `${formatCount(tries.failed)} of ${countOf(tries.total, 'try', 'tries')} failed this way (${rate})`;
+  return [
+    ...labelled('When', when),
+    ...labelled('Tries', record.settings.repeat > 1 ? repeated : ''),
+    ...(unsettled ? labelled('Unsettled', `${endSentence(unsettled.text)} To settle it:`, unsettled.command) : []),
+  ];
+}
+
+function shows({ outcome, boundary, explanation }: CaseRecord, failure: Failure): boolean {
+  return (
+    outcome === failure.outcome &&
+    (failure.api === null || failure.api === boundary?.api) &&
+    (!failure.status || failure.status === boundary?.status) &&
+    (failure.cause === null || failure.cause === explanation?.cause)
+  );
+}
+
+/** Rounding never turns a doubt into 0% or 100%. */
+function formatPercent(rate: number): string {
+  if (rate > 0.999 && rate < 1) return '99.9%';
+  return `${Number((rate * 100).toPrecision(rate > 0.99 ? 3 : 2))}%`;
+}

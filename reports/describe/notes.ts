@@ -1,0 +1,38 @@
+// What cases that did not fail have to tell: why they were skipped, what they measured. Like notes are said once.
+import type { CaseRecord, RunRecord } from '../../harness/record/schema.js';
+import { countOf } from '../../harness/record/vocabulary.js';
+import { type LabelledLine, labelled } from '../text/blocks.js';
+import { groupBy } from '../text/group.js';
+import { describeSweep, describeTrims, nameCase } from './case.js';
+
+/** At most `most` lines of each kind. */
+export function listNotes({ cases }: RunRecord, most: number): LabelledLine[] {
+  const note = (label: string, describe: (result: CaseRecord) => string | false | undefined): LabelledLine[] => {
+    const groups = groupBy(cases, (result) => describe(result) || '');
+    groups.delete('');
+    const texts = [...groups].slice(0, most).map(([text, group]) => `${nameGroup(group, cases)}: ${text}`);
+    if (groups.size > most) texts.push(`${groups.size - most} more: see each case in report.html`);
+    return texts.flatMap((text) => labelled(label, text));
+  };
+  return [
+    ...note('Skipped', ({ outcome, message }) => outcome === 'skipped' && (message ?? 'no reason was recorded')),
+    ...note(
+      'Note',
+      ({ outcome, message, sweep, stoppedAtFloor }) => outcome === 'passed' && !sweep && !stoppedAtFloor && message,
+    ),
+    ...note('Sweep', ({ sweep }) => sweep && describeSweep(sweep)),
+    ...note('Trim', ({ outcome, trims }) => outcome === 'passed' && trims && trims.count > 0 && describeTrims(trims)),
+  ];
+}
+
+/** `24 cases with allocator=numa-pool`: the factor values that they share and that some other case lacks. */
+function nameGroup(group: [CaseRecord, ...CaseRecord[]], all: readonly CaseRecord[]): string {
+  const [first] = group;
+  if (group.length === 1) return nameCase(first);
+  const setsApart = (has: (result: CaseRecord) => boolean): boolean => group.every(has) && !all.every(has);
+  const shared = Object.entries(first.factors)
+    .filter(([name, value]) => setsApart(({ factors }) => factors[name] === value))
+    .map(([name, value]) => `${name}=${value}`);
+  const device = setsApart((result) => result.device === first.device) ? ` on device ${first.device}` : '';
+  return `${countOf(group.length, 'case')}${shared.length > 0 ? ` with ${shared.join(' ')}` : ''}${device}`;
+}

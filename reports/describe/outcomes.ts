@@ -1,0 +1,51 @@
+// How each outcome is named. Marks are words, so that no report depends on colour.
+import type { CaseRecord } from '../../harness/record/schema.js';
+import type { Outcome } from '../../harness/record/vocabulary.js';
+import { countOf, formatCount, isFailure } from '../../harness/record/vocabulary.js';
+
+export type Tone = 'good' | 'bad' | 'warn' | 'quiet';
+
+export interface Look {
+  /** For a cell of the grid: five letters at most, in capitals for a failure. */
+  mark: string;
+  /** For a heading or a label. */
+  title: string;
+  /** For the grid's legend. */
+  meaning: string;
+  tone: Tone;
+}
+
+const LOOKS: Record<Outcome | 'interrupted' | 'floor', Look> = {
+  passed: { mark: 'ok', title: 'Passed', meaning: 'passed', tone: 'good' },
+  floor: { mark: 'floor', title: 'Passed', meaning: 'stopped at the floor of free memory, no OOM', tone: 'warn' },
+  oom: { mark: 'OOM', title: 'OOM', meaning: 'out of memory', tone: 'bad' },
+  error: { mark: 'ERROR', title: 'Error', meaning: 'an error other than OOM', tone: 'bad' },
+  mismatch: { mark: 'WRONG', title: 'Mismatch', meaning: 'a checked value was wrong', tone: 'bad' },
+  crashed: { mark: 'CRASH', title: 'Crash', meaning: 'crashed', tone: 'bad' },
+  hung: { mark: 'HUNG', title: 'Hang', meaning: 'one call stalled', tone: 'bad' },
+  timeout: { mark: 'TIME', title: 'Timeout', meaning: 'out of time while still progressing', tone: 'bad' },
+  killed: { mark: 'KILL', title: 'Killed', meaning: 'killed from outside', tone: 'bad' },
+  incomplete: { mark: 'EARLY', title: 'Early exit', meaning: 'ended before it finished', tone: 'bad' },
+  interrupted: { mark: 'cut', title: 'Interrupted', meaning: 'running when the run stopped', tone: 'warn' },
+  skipped: { mark: 'skip', title: 'Skipped', meaning: 'skipped', tone: 'quiet' },
+  'not-run': { mark: '-', title: 'Not run', meaning: 'not run', tone: 'quiet' },
+};
+
+export function lookOf(result: Pick<CaseRecord, 'outcome' | 'interrupted' | 'stoppedAtFloor'>): Look {
+  if (result.interrupted) return LOOKS.interrupted;
+  return result.outcome === 'passed' && result.stoppedAtFloor ? LOOKS.floor : LOOKS[result.outcome];
+}
+
+/** `48 cases: 12 failed, 36 passed`. */
+export function describeTally(cases: readonly CaseRecord[]): string {
+  const count = (test: (result: CaseRecord) => boolean): number => cases.filter(test).length;
+  const tally: [number, string][] = [
+    [count(isFailure), 'failed'],
+    [count(({ outcome }) => outcome === 'passed'), 'passed'],
+    [count(({ outcome }) => outcome === 'skipped'), 'skipped'],
+    [count(({ interrupted }) => interrupted === true), 'interrupted'],
+    [count(({ outcome, interrupted }) => outcome === 'not-run' && !interrupted), 'not run'],
+  ];
+  const parts = tally.filter(([number]) => number > 0).map(([number, word]) => `${formatCount(number)} ${word}`);
+  return `${countOf(cases.length, 'case')}: ${parts.join(', ')}`;
+}

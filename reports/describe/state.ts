@@ -1,0 +1,65 @@
+// How far the run got, and what it ran on. These lines keep a partial or simulated run from passing for a real one.
+import type { RunRecord } from '../../harness/record/schema.js';
+import { countOf, formatCount } from '../../harness/record/vocabulary.js';
+import { type LabelledLine, labelled } from '../text/blocks.js';
+import { listSome } from '../text/clean.js';
+import type { Tone } from './outcomes.js';
+
+export interface Verdict {
+  word: string;
+  tone: Tone;
+}
+
+export function judgeRun(record: RunRecord): Verdict {
+  if (record.result === 'cancelled') return { word: 'cancelled', tone: record.counts.failed > 0 ? 'bad' : 'warn' };
+  if (record.result === 'failed') return { word: 'failed', tone: 'bad' };
+  return listGaps(record).length > 0 ? { word: 'inconclusive', tone: 'warn' } : { word: 'passed', tone: 'good' };
+}
+
+/** `pinprobe: failed (simulated)`. */
+export function titleRun(record: RunRecord): string {
+  return `pinprobe: ${judgeRun(record).word}${record.simulated ? ' (simulated)' : ''}`;
+}
+
+/** Each reason why the run is no full verdict on its cases. Empty only for a finished run that passed or failed. */
+export function listGaps(record: RunRecord): LabelledLine[] {
+  const { counts, problem, cancelled, complete, result } = record;
+  const finished = counts.total - counts.notRun;
+  const progress =
+    counts.total > 0 ? `after ${formatCount(finished)} of ${countOf(counts.total, 'case')}` : 'before any case';
+  const gaps = [
+    ...(problem === null
+      ? []
+      : labelled(finished > counts.skipped ? 'Stopped' : 'Not run', problem.trim() || progress)),
+    ...labelled('Cancelled', cancelled ? progress : ''),
+    ...labelled('Missing', describeMissingShards(record)),
+  ];
+  if (gaps.length > 0) return gaps;
+  if (!complete)
+    return labelled('Unfinished', `the run has no end on record: it stopped, or is still going, ${progress}`);
+  if (result === 'passed' || result === 'failed') return [];
+  if (counts.total === 0) return labelled('Not run', 'there was no case to run');
+  const skipped = counts.total === 1 ? 'the only case was' : `all ${formatCount(counts.total)} cases were`;
+  return labelled(
+    'Not run',
+    counts.skipped === counts.total ? `${skipped} skipped, so nothing was tested` : `no verdict ${progress}`,
+  );
+}
+
+export function noteSimulation({ simulated, settings }: RunRecord): LabelledLine[] {
+  const fault = settings.simulate ? ` Planted: ${settings.simulate}` : '';
+  return labelled('Simulated', simulated ? `no real GPU or driver was tested.${fault}` : '');
+}
+
+/** For one shard of several, or a merge of them all. */
+export function noteShards({ shards }: RunRecord): LabelledLine[] {
+  if (!shards || shards.missing.length > 0 || shards.count === 1) return [];
+  if (shards.present.length === shards.count) return labelled('Shards', `all ${formatCount(shards.count)} merged`);
+  return labelled('Shard', `${listSome(shards.present.map(String), 20)} of ${shards.count}: only a part of the matrix`);
+}
+
+function describeMissingShards({ shards }: RunRecord): string {
+  if (!shards || shards.missing.length === 0) return '';
+  const [noun, their] = shards.missing.length === 1 ? ['shard', 'its'] : ['shards', 'their'];
+  return `${noun} ${listSome(shards.missing.map(String), 20)} of ${shards.count}: ${their} cases are not in this report`;
+}

@@ -1,0 +1,126 @@
+// Lays out any set of cases as tables: some factors name the rows, the others the columns.
+import type { CaseRecord } from '../../harness/record/schema.js';
+import { nameCase } from '../describe/case.js';
+import { cleanLine, clip } from '../text/clean.js';
+import { groupBy } from '../text/group.js';
+
+export interface Grid {
+  /** What all its cases share and other cases of the run do not: `allocator=host-alloc`. Often empty. */
+  caption: string;
+  rowNames: string[];
+  /** Empty for a list, which has one case a row. */
+  columnNames: string[];
+  /** For each column, its value of each of `columnNames`. */
+  columns: string[][];
+  rows: GridRow[];
+}
+
+export interface GridRow {
+  labels: string[];
+  /** A hole is a combination that is not in the run. */
+  cells: (CaseRecord | undefined)[];
+}
+
+interface Dimension {
+  name: string;
+  read: (result: CaseRecord) => string;
+}
+
+const ABSENT = 'n/a';
+/** This many cases read better as a list. */
+const MAX_LISTED = 6;
+/** Below this share of filled cells, a table is mostly holes. */
+const MIN_FILL = 0.75;
+
+/** Cases that have other factors, such as those without a pool, get a table of their own. */
+export function layOutGrids(cases: readonly CaseRecord[], maxColumns: number): Grid[] {
+  const shapes = [...groupBy(cases, ({ factors }) => JSON.stringify(Object.keys(factors).sort())).values()];
+  const small = new Set(shapes.filter((shape) => shape.length <= MAX_LISTED).flat());
+  const parts = [...shapes.filter((shape) => shape.length > MAX_LISTED), cases.filter((result) => small.has(result))];
+  const dimensions = listDimensions(cases).filter((dimension) => varies(dimension, cases));
+  return parts.filter((part) => part.length > 0).map((part) => layOutGrid(part, dimensions, maxColumns));
+}
+
+function layOutGrid(cases: CaseRecord[], dimensions: Dimension[], maxColumns: number): Grid {
+  const varying = dimensions.filter((dimension) => varies(dimension, cases));
+  const tellsApart = varying.length > 0 && countKeys(cases, varying) === cases.length;
+  const across = tellsApart && cases.length > MAX_LISTED ? chooseColumns(cases, varying, maxColumns) : [];
+  const down = varying.filter((dimension) => !across.includes(dimension));
+  if (!tellsApart) down.push({ name: 'case', read: nameCase });
+
+  const columns = groupInOrder(cases, across);
+  const rows = groupInOrder(cases, down).map(([, row]) => {
+    const byColumn = groupBy(row, (result) => keyOf(result, across));
+    return { labels: labelsOf(row[0], down), cells: columns.map(([key]) => byColumn.get(key)?.[0]) };
+  });
+  const fixed = dimensions.filter((dimension) => !varying.includes(dimension));
+  const caption = fixed
+    .map(({ name, read }) => `${name}=${cases[0] && read(cases[0])}`)
+    .filter((pair) => !pair.endsWith(`=${ABSENT}`));
+  return {
+    caption: clip(cleanLine(caption.join(' ')), 300),
+    rowNames: down.map(({ name }) => asLabel(name)),
+    columnNames: across.map(({ name }) => asLabel(name)),
+    columns: columns.map(([, [first]]) => labelsOf(first, across)),
+    rows,
+  };
+}
+
+/** Moves factors to the columns, last first, while the table stays narrow, full and not much wider than tall. */
+function chooseColumns(cases: CaseRecord[], dimensions: Dimension[], maxColumns: number): Dimension[] {
+  let across: Dimension[] = [];
+  for (const dimension of dimensions.slice(1).reverse()) {
+    const tried = [dimension, ...across];
+    const columnCount = countKeys(cases, tried);
+    if (columnCount > maxColumns) continue;
+    const rowCount = countKeys(
+      cases,
+      dimensions.filter((other) => !tried.includes(other)),
+    );
+    if (columnCount <= 2 * rowCount && cases.length >= MIN_FILL * rowCount * columnCount) across = tried;
+  }
+  return across;
+}
+
+function listDimensions(cases: readonly CaseRecord[]): Dimension[] {
+  const names = new Set<string>();
+  for (const { factors } of cases) for (const name of Object.keys(factors)) names.add(name);
+  return [
+    { name: 'device', read: ({ device }) => String(device) },
+    ...[...names].map((name): Dimension => ({ name, read: ({ factors }) => factors[name] ?? ABSENT })),
+  ];
+}
+
+/** Groups by the dimensions' values, sorted so that like values are adjacent, each in order of first appearance. */
+function groupInOrder(cases: CaseRecord[], dimensions: Dimension[]): [string, [CaseRecord, ...CaseRecord[]]][] {
+  const orders = dimensions.map(
+    ({ read }) => new Map([...new Set(cases.map(read))].map((value, rank) => [value, rank])),
+  );
+  const ranked = [...groupBy(cases, (result) => keyOf(result, dimensions))].map((group) => ({
+    group,
+    ranks: dimensions.map(({ read }, index) => orders[index]?.get(read(group[1][0])) ?? 0),
+  }));
+  ranked.sort((a, b) => a.ranks.map((rank, index) => rank - (b.ranks[index] ?? 0)).find(Boolean) ?? 0);
+  return ranked.map(({ group }) => group);
+}
+
+function varies({ read }: Dimension, cases: readonly CaseRecord[]): boolean {
+  const first = cases[0] && read(cases[0]);
+  return cases.some((result) => read(result) !== first);
+}
+
+function countKeys(cases: CaseRecord[], dimensions: Dimension[]): number {
+  return new Set(cases.map((result) => keyOf(result, dimensions))).size;
+}
+
+function keyOf(result: CaseRecord, dimensions: Dimension[]): string {
+  return JSON.stringify(dimensions.map(({ read }) => read(result)));
+}
+
+function labelsOf(result: CaseRecord, dimensions: Dimension[]): string[] {
+  return dimensions.map(({ read }) => asLabel(read(result)));
+}
+
+function asLabel(text: string): string {
+  return clip(cleanLine(text), 120);
+}

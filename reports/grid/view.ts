@@ -1,0 +1,49 @@
+// What the terminal, Markdown and HTML all do to a grid before they draw it.
+import type { CaseRecord } from '../../harness/record/schema.js';
+import { isFailure } from '../../harness/record/vocabulary.js';
+import { describeTally, lookOf } from '../describe/outcomes.js';
+import type { Grid, GridRow } from './layout.js';
+
+/** Keeps at most `maxRows` rows in all, those with failures first, and says what was left out. */
+export function shortenGrids(grids: Grid[], maxRows: number): { grids: Grid[]; omitted: string } {
+  const rows = grids.flatMap((grid) => grid.rows);
+  if (rows.length <= maxRows) return { grids, omitted: '' };
+  const kept = new Set(rows.toSorted((a, b) => rankRow(a) - rankRow(b)).slice(0, maxRows));
+  const hidden = rows.filter((row) => !kept.has(row)).flatMap(casesOf);
+  return {
+    grids: grids
+      .map((grid) => ({ ...grid, rows: grid.rows.filter((row) => kept.has(row)) }))
+      .filter((grid) => grid.rows.length > 0),
+    omitted: `Not shown here are ${describeTally(hidden)}. All are in report.html.`,
+  };
+}
+
+/** Explains the marks in use: `ok = passed; OOM = out of memory`. */
+export function describeMarks(grids: Grid[]): string {
+  const cases = grids.flatMap((grid) => grid.rows).flatMap(casesOf);
+  const entries = [...new Set(cases.map(lookOf))].map(({ mark, meaning }) => `${mark} = ${meaning}`);
+  if (cases.some((result) => isFailure(result) && result.tries.length > 1)) entries.push('N/M = N of M tries failed');
+  if (grids.some(({ rows }) => rows.some(({ cells }) => cells.includes(undefined))))
+    entries.push('blank = not in this run');
+  return entries.join('; ');
+}
+
+/** Whether a heading at `level` differs, there or above, from the one before it, and so needs printing. */
+export function startsSpan(headings: readonly string[][], index: number, level: number): boolean {
+  const previous = headings[index - 1];
+  return !previous || previous.slice(0, level + 1).some((value, above) => value !== headings[index]?.[above]);
+}
+
+function rankRow(row: GridRow): number {
+  const cases = casesOf(row);
+  if (cases.some(isFailure)) return 0;
+  return cases.some((result) => lookOf(result).tone === 'warn')
+    ? 1
+    : cases.some(({ outcome }) => outcome !== 'not-run')
+      ? 2
+      : 3;
+}
+
+function casesOf({ cells }: GridRow): CaseRecord[] {
+  return cells.filter((cell) => cell !== undefined);
+}

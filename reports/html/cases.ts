@@ -1,0 +1,65 @@
+// Each case as a row that opens. A large run keeps most details compressed until the reader opens one.
+import { deflateSync } from 'node:zlib';
+import type { CaseRecord, RunRecord } from '../../harness/record/schema.js';
+import { isFailure } from '../../harness/record/vocabulary.js';
+import { findLeadingCase } from '../describe/answer.js';
+import { describeEnding, listCaseFacts, markCase, nameCase } from '../describe/case.js';
+import { listEvidence } from '../describe/evidence.js';
+import { listCause, listExclusions } from '../describe/failure.js';
+import { lookOf } from '../describe/outcomes.js';
+import { labelled } from '../text/blocks.js';
+import { groupBy } from '../text/group.js';
+import { escapeHtml, formatHtml, formatHtmlLines } from './markup.js';
+import { plotTrend } from './plot.js';
+
+/** This many cases, failures first, are plain HTML and need no script. */
+const MAX_PLAIN = 100;
+const CASES_PER_PACK = 50;
+
+export function anchorOf({ id }: Pick<CaseRecord, 'id'>): string {
+  return `case-${escapeHtml(id)}`;
+}
+
+/** The case of the answer comes first and open, then the other failures, then the rest in run order. */
+export function drawCases(record: RunRecord): string {
+  const leading = findLeadingCase(record);
+  const warningsOf = groupBy(
+    record.warnings.flatMap(({ text, cases }) => cases.map((id) => ({ id, text }))),
+    ({ id }) => id,
+  );
+  const rank = (result: CaseRecord): number => (result === leading ? 0 : isFailure(result) ? 1 : 2);
+  const ordered = record.cases.toSorted((a, b) => rank(a) - rank(b));
+  const drawDetails = (result: CaseRecord): string =>
+    drawBody(result, warningsOf.get(result.id)?.map(({ text }) => text) ?? [], record.environment.platform);
+
+  const parts = ordered
+    .slice(0, MAX_PLAIN)
+    .map((result) => drawRow(result, result === leading ? ' open' : '', drawDetails(result)));
+  for (let start = MAX_PLAIN; start < ordered.length; start += CASES_PER_PACK) {
+    const pack = ordered.slice(start, start + CASES_PER_PACK);
+    const packed = deflateSync(JSON.stringify(pack.map(drawDetails))).toString('base64');
+    parts.push(
+      ...pack.map((result, index) => drawRow(result, ` data-pack="pack-${start}" data-index="${index}"`, '')),
+      `<script type="text/plain" id="pack-${start}">${packed}</script>`,
+    );
+  }
+  return parts.join('\n');
+}
+
+function drawRow(result: CaseRecord, attributes: string, body: string): string {
+  const mark = `<span class="mark ${lookOf(result).tone}">${markCase(result)}</span>`;
+  const summary = `${mark} <b>${escapeHtml(nameCase(result))}</b> <span>${escapeHtml(describeEnding(result))}</span>`;
+  return `<details id="${anchorOf(result)}"${attributes}><summary>${summary}</summary><div class="body">${body}</div></details>`;
+}
+
+function drawBody(result: CaseRecord, warnings: string[], platform: string): string {
+  const lines = [
+    ...listCause(result.explanation),
+    ...listExclusions(result.explanation),
+    ...labelled('Next', result.explanation?.remedy),
+    ...warnings.flatMap((text) => labelled('Warning', text)),
+    ...listCaseFacts(result),
+  ];
+  const back = '<p><a href="#matrix" class="back">Back to the matrix</a></p>';
+  return formatHtmlLines(lines) + plotTrend(result.trend) + formatHtml(listEvidence(result, platform)) + back;
+}

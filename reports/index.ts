@@ -1,0 +1,9 @@
+// Run record in, text out. Nothing here reads a file, the clock or the environment.
+export { answerLines } from './describe/answer.js';
+export { describeFailure } from './describe/failure.js';
+export { renderFirstOom } from './first-oom.js';
+export { renderHtml } from './html/page.js';
+export { renderJunit } from './junit.js';
+export { renderSummary } from './summary.js';
+export { renderTerminal, type TerminalOptions } from './terminal.js';
+export type { LabelledLine } from './text/blocks.js';
