@@ -1,0 +1,142 @@
+#include "../os.h"
+#include "win32.h"
+
+namespace pinprobe::os {
+namespace {
+
+// What Task Manager, taskkill and Node give a process that they end.
+constexpr UINT kKilledExitCode = 1;
+
+// The C runtime's rules: backslashes are literal except before a quote, and "" inside quotes is a quote.
+// The narrow argv has lost every letter outside the code page, and CommandLineToArgvW would load the whole shell.
+std::wstring takeArgument(const wchar_t*& cursor) {
+  std::wstring argument;
+  bool quoted = false;
+  while (*cursor && (quoted || (*cursor != L' ' && *cursor != L'\t'))) {
+    size_t backslashes = 0;
+    for (; *cursor == L'\\'; ++cursor) ++backslashes;
+    if (*cursor != L'"') {
+      argument.append(backslashes, L'\\');
+      if (backslashes == 0) argument += *cursor++;
+      continue;
+    }
+    argument.append(backslashes / 2, L'\\');
+    ++cursor;
+    if (backslashes % 2 == 1) {
+      argument += L'"';
+    } else if (quoted && *cursor == L'"') {
+      argument += *cursor++;
+    } else {
+      quoted = !quoted;
+    }
+  }
+  return argument;
+}
+
+std::wstring quoteArgument(const std::wstring& argument) {
+  std::wstring quoted = L"\"";
+  size_t backslashes = 0;
+  for (const wchar_t letter : argument) {
+    if (letter == L'"') quoted.append(backslashes + 1, L'\\');
+    backslashes = letter == L'\\' ? backslashes + 1 : 0;
+    quoted += letter;
+  }
+  return quoted.append(backslashes, L'\\') + L'"';
+}
+
+BOOL WINAPI ignoreInterrupt(DWORD event) { return event == CTRL_C_EVENT || event == CTRL_BREAK_EVENT; }
+
+DWORD WINAPI exitAfter(void* parent) {
+  if (WaitForSingleObject(parent, INFINITE) == WAIT_OBJECT_0) exitNow(kKilledExitCode);
+  return 0;
+}
+
+// Windows closes this job's only handle when this process ends, however it ends, and that kills all that is in it.
+// This process stays outside: inside, it could no longer read the limits of the job that it was started in.
+HANDLE jobOfChildren() {
+  static const HANDLE job = [] {
+    JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits{};
+    limits.BasicLimitInformation.LimitFlags =
+        JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | JOB_OBJECT_LIMIT_DIE_ON_UNHANDLED_EXCEPTION;
+    const HANDLE created = CreateJobObjectW(nullptr, nullptr);
+    SetInformationJobObject(created, JobObjectExtendedLimitInformation, &limits, sizeof limits);
+    return created;
+  }();
+  return job;
+}
+
+HANDLE inheritable(DWORD stream) {
+  const HANDLE handle = GetStdHandle(stream);
+  SetHandleInformation(handle, HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT);
+  return handle;
+}
+
+}  // namespace
+
+std::vector<std::string> arguments(int, char**) {
+  const wchar_t* cursor = GetCommandLineW();
+  takeArgument(cursor);
+  std::vector<std::string> found;
+  for (;;) {
+    while (*cursor == L' ' || *cursor == L'\t') ++cursor;
+    if (!*cursor) return found;
+    found.push_back(win32::narrow(takeArgument(cursor)));
+  }
+}
+
+uint32_t processId() { return GetCurrentProcessId(); }
+
+uint32_t threadId() { return GetCurrentThreadId(); }
+
+void endWithParent(uint32_t parentId) {
+  SetConsoleCtrlHandler(ignoreInterrupt, TRUE);
+  const HANDLE parent = OpenProcess(SYNCHRONIZE, FALSE, parentId);
+  if (!parent && GetLastError() == ERROR_INVALID_PARAMETER) exitNow(kKilledExitCode);
+  if (!parent) return;
+  constexpr SIZE_T kStackBytes = 64 * 1024;
+  const win32::Handle watcher(
+      CreateThread(nullptr, kStackBytes, exitAfter, parent, STACK_SIZE_PARAM_IS_A_RESERVATION, nullptr));
+}
+
+void exitNow(int code) {
+  // ExitProcess, and so _exit, would still call every DllMain, the driver's included.
+  for (;;) TerminateProcess(GetCurrentProcess(), static_cast<UINT>(code));
+}
+
+Child spawnSelf(const std::vector<std::string>& arguments) {
+  const std::wstring self = win32::modulePath(nullptr);
+  std::wstring commandLine = quoteArgument(self);
+  for (const std::string& argument : arguments) commandLine += L' ' + quoteArgument(win32::widen(argument));
+
+  STARTUPINFOW startup{};
+  startup.cb = sizeof startup;
+  startup.dwFlags = STARTF_USESTDHANDLES;
+  startup.hStdInput = inheritable(STD_INPUT_HANDLE);
+  startup.hStdOutput = inheritable(STD_OUTPUT_HANDLE);
+  startup.hStdError = inheritable(STD_ERROR_HANDLE);
+  // It joins the job before it runs, so that it cannot start anything outside. With no console to share, it gets none.
+  const DWORD flags = CREATE_SUSPENDED | (GetConsoleCP() == 0 ? DETACHED_PROCESS : 0);
+  PROCESS_INFORMATION child{};
+  if (!CreateProcessW(self.c_str(), commandLine.data(), nullptr, nullptr, TRUE, flags, nullptr, nullptr, &startup,
+                      &child)) {
+    return 0;
+  }
+  const win32::Handle thread(child.hThread);
+  AssignProcessToJobObject(jobOfChildren(), child.hProcess);
+  ResumeThread(thread.get());
+  return reinterpret_cast<Child>(child.hProcess);
+}
+
+bool hasExited(Child child) {
+  const HANDLE process = reinterpret_cast<HANDLE>(child);
+  if (WaitForSingleObject(process, 0) == WAIT_TIMEOUT) return false;
+  CloseHandle(process);
+  return true;
+}
+
+void killProcess(uint32_t id) {
+  const win32::Handle process(OpenProcess(PROCESS_TERMINATE, FALSE, id));
+  if (process) TerminateProcess(process.get(), kKilledExitCode);
+}
+
+}  // namespace pinprobe::os
