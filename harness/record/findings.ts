@@ -25,7 +25,7 @@ export const explanationSchema = z.object({
   cause: z.enum(CAUSES),
   /** `likely` when the rule rests on others' reports alone. `none` goes with `unexplained`. */
   certainty: z.enum(['shown', 'likely', 'none']),
-  /** The cause and the figures that prove it, in a sentence or two. */
+  /** The cause and the figures that prove it, in whole sentences. It starts `Likely:` or `Unexplained.` when so. */
   summary: z.string(),
   ruledOut: z.array(z.string()),
   unchecked: z.array(z.string()),
@@ -43,7 +43,7 @@ export const failureSchema = z.object({
   api: z.string().nullable(),
   status: z.number().nullable(),
   cause: z.enum(CAUSES).nullable(),
-  /** Ids in run order. The first stands for the group in reports. */
+  /** Ids in run order, led by the first case whose details show this failure. It stands for the group in reports. */
   cases: z.array(z.string()),
   /** Tries that failed this way, out of the tries of the cases it can hit, with a 95% interval for the rate. */
   tries: z.object({ failed: z.number(), total: z.number(), low: z.number(), high: z.number() }),

@@ -1,0 +1,45 @@
+import type { ObservedRun } from '../record/schema.js';
+import { countOf, formatCount } from '../record/vocabulary.js';
+import { boundUnseenRate } from './statistics.js';
+import { formatPercent } from './words.js';
+
+/** What a green run is worth: how rare a failure it could have missed, and what it never looked at. */
+export function describeAssurance({ cases, settings, shards }: ObservedRun): string {
+  const passed = cases.filter(({ outcome }) => outcome === 'passed');
+  let processes = 0;
+  let cycles = 0;
+  let fewestCycles = Number.POSITIVE_INFINITY;
+  for (const result of passed) {
+    const tries = Math.max(1, result.tries.length);
+    processes += tries;
+    cycles += tries * result.cyclesCompleted;
+    if (result.cyclesCompleted > 1) fewestCycles = Math.min(fewestCycles, tries * result.cyclesCompleted);
+  }
+
+  const inProcesses = countOf(processes, 'process', 'processes');
+  const perProcess = `fewer than ${formatPercent(boundUnseenRate(processes))} of processes`;
+  const sentences: string[] = [];
+  if (Number.isFinite(fewestCycles)) {
+    const inOneCase = fewestCycles < cycles ? ` (${oneIn(fewestCycles)} if only one case can hit it)` : '';
+    sentences.push(
+      `No failure in ${countOf(cycles, 'cycle')} over ${inProcesses}.`,
+      `At 95% confidence, it could have missed one that strikes less often than ${oneIn(cycles)} cycles${inOneCase}, in ${perProcess}, or only later in a process.`,
+    );
+  } else {
+    sentences.push(
+      `No failure in ${inProcesses}.`,
+      `At 95% confidence, it could have missed one that strikes ${perProcess}.`,
+    );
+  }
+  if (settings.matrix === 'quick')
+    sentences.push('The quick matrix can miss a failure that needs three factors at once.');
+  if (shards && shards.present.length < shards.count) sentences.push('This is only part of a sharded matrix.');
+  const skipped = cases.length - passed.length;
+  if (skipped > 0) sentences.push(`It says nothing of the ${countOf(skipped, 'skipped case')}.`);
+  sentences.push('This does not clear an application: a real process can fail where a standalone test passes.');
+  return sentences.join(' ');
+}
+
+function oneIn(total: number): string {
+  return `1 in ${formatCount(Number((1 / boundUnseenRate(total)).toPrecision(2)))}`;
+}

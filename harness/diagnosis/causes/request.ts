@@ -1,0 +1,104 @@
+// Causes that lie in the request itself: its size, its pool, its timing.
+import { countOf, formatBytes } from '../../record/vocabulary.js';
+import { MIB } from '../figures.js';
+import { neededAddressSpace, poolCap, ranOut, roundToPoolGrain, type Scene, worked } from './scene.js';
+import { blame, clear, tight, unknown, type Verdict } from './verdict.js';
+
+export function checkRequestSize(scene: Scene): Verdict | undefined {
+  const { now, start, location, kind, api } = scene;
+  const figures = { ...start, ...now };
+  const isReservation = kind === 'reserve' || (kind === 'pool-create' && typeof poolCap(scene) === 'number');
+  const asked = isReservation ? neededAddressSpace(scene)?.bytes : scene.bytes;
+  const [total, whole] = isReservation
+    ? [figures.addressSpaceTotal, 'the whole address space is']
+    : location === 'device'
+      ? [figures.gpuTotal, "all the GPU's memory is"]
+      : location === 'host'
+        ? [figures.ramTotal, "all this machine's RAM is"]
+        : [Math.max(figures.ramTotal ?? Infinity, figures.gpuTotal ?? Infinity), 'neither RAM nor GPU holds more than'];
+  if (asked === undefined || total === undefined || asked <= total) return undefined;
+  return blame(true, {
+    cause: 'oversized-request',
+    headline: 'the request is larger than the machine',
+    proof: `${api} needed ${formatBytes(asked)}, and ${whole} ${formatBytes(total)}.`,
+    remedy:
+      'Check how the size is computed (units, overflow, a negative number, rounding up to a power of two), or work in pieces.',
+    text: `the size of the request (${formatBytes(asked)})`,
+  });
+}
+
+export function checkPoolCap(scene: Scene): Verdict | undefined {
+  const { kind, bytes, now } = scene;
+  if (kind !== 'pool-alloc') return undefined;
+  const cap = poolCap(scene);
+  if (cap === 'unlimited') return clear("the pool's cap (it has none)");
+  if (cap === undefined || bytes === undefined) return unknown("the pool's cap");
+  const rounded = roundToPoolGrain(cap);
+  if (now.poolUsed === undefined && bytes <= rounded) return unknown("the pool's cap", 'no reading of its use');
+
+  const used = now.poolUsed ?? 0;
+  const text = `the pool's cap (${formatBytes(used)} used of ${formatBytes(rounded)}, ${formatBytes(bytes)} asked for)`;
+  const exceeded = used + bytes > rounded;
+  const crowded = used > 0 && used + bytes > rounded / 2 && (now.poolReserved ?? 0) + bytes > rounded;
+  const fragmented =
+    crowded && worked(scene, 'roomier-pool') && ranOut(scene, 'retry') && ranOut(scene, 'after-synchronize');
+  if (!exceeded && !fragmented) return crowded ? tight(text) : clear(text);
+
+  const rounding = rounded === cap ? '' : ` (maxSize ${formatBytes(cap)}, rounded up)`;
+  const inUse = used > 0 ? `, with ${formatBytes(used)} in use` : '';
+  const roomier = worked(scene, 'roomier-pool') ? ' A pool with a larger cap served the same request.' : '';
+  const deeper = ranOut(scene, 'roomier-pool')
+    ? ' A pool with a larger cap failed too, so expect a second limit behind this one.'
+    : '';
+  return blame(exceeded, {
+    cause: 'pool-cap',
+    headline: exceeded ? "the pool's cap is too small" : 'the pool is too fragmented under its cap',
+    proof: `${formatBytes(bytes)} was asked of a pool that holds ${formatBytes(rounded)}${rounding}${inUse}.${roomier}${deeper}`,
+    remedy: `Raise the pool's maxSize to at least ${formatBytes(roundToPoolGrain((exceeded ? used : rounded) + bytes))}${used > 0 ? ', or free its buffers sooner' : ', or ask for less'}.`,
+    text,
+  });
+}
+
+export function checkDeferredRelease(scene: Scene): Verdict | undefined {
+  const { pendingFrees } = scene.now;
+  if (scene.kind === 'start') return undefined;
+  if (pendingFrees === 0) return clear('pending frees (none)');
+  if (ranOut(scene, 'after-synchronize')) return clear('pending frees (it fails after a synchronize too)');
+  if (pendingFrees === undefined) return unknown('pending frees');
+  const pending = countOf(pendingFrees, 'stream-ordered free');
+  if (!ranOut(scene, 'retry') || !worked(scene, 'after-synchronize')) {
+    return unknown('pending frees', `${pending} not yet synchronized`);
+  }
+  return blame(true, {
+    cause: 'deferred-release',
+    headline: 'freed memory had not come back yet',
+    proof: `With ${pending} pending, ${scene.api} failed again at once, and worked after a synchronize.`,
+    remedy:
+      'Synchronize the stream after freeing, before you allocate again or destroy the pool; or synchronize and retry on failure.',
+    text: `pending frees (${pending})`,
+  });
+}
+
+/** No driver is known to limit one call to less. Below it, a failure that spares small pieces is some other fault. */
+const LOWEST_CEILING = 64 * MIB;
+
+export function checkPerCallCeiling(scene: Scene): Verdict | undefined {
+  const { api, bytes, result } = scene;
+  if (bytes === undefined || bytes < LOWEST_CEILING) return undefined;
+  const name = 'a ceiling on one call';
+  const workedBefore =
+    result.tries.some(({ outcome }) => outcome === 'passed') ||
+    result.lastCalls.some((call) => call.api === api && call.status === 0 && (call.bytes ?? 0) >= bytes);
+  if (workedBefore || worked(scene, 'retry') || worked(scene, 'after-synchronize')) {
+    return clear(`${name} (the same size has also worked)`);
+  }
+  if (ranOut(scene, 'chunks')) return unknown(name, 'the same bytes in 8 pieces failed too');
+  if (!worked(scene, 'chunks') || !ranOut(scene, 'retry')) return unknown(name, 'not tried in pieces');
+  return blame(ranOut(scene, 'after-synchronize'), {
+    cause: 'per-call-ceiling',
+    headline: 'too much for one call',
+    proof: `${api} refuses ${formatBytes(bytes)} at once, but gave the same bytes in 8 pieces of ${formatBytes(bytes / 8)}.`,
+    remedy: `Split the request into pieces of ${formatBytes(bytes / 8)} or less.`,
+    text: `${name} (the same bytes in 8 pieces worked)`,
+  });
+}

@@ -1,0 +1,81 @@
+// Terms under which failures cluster, for a fault that does not strike every time.
+import type { Tally } from '../statistics.js';
+import { LONGEST_TERM, MOST_TERMS } from './exact.js';
+import { priceTerm, scoreInside, scoreOutside, scoreTerms } from './score.js';
+import { holds, implies, type Row, type Table, type Term, tally } from './table.js';
+
+const BEAM_WIDTH = 3;
+/** A literal stays only when the tries are 20 times as likely with it: luck often makes a condition look narrower. */
+const LITERAL_MARGIN = Math.log(20);
+
+export function coverLoosely(table: Table): Term[] {
+  let terms: Term[] = [];
+  let rest = table.rows;
+  while (terms.length < MOST_TERMS) {
+    const term = findBestTerm(table, rest);
+    if (!term) break;
+    terms.push(term);
+    rest = rest.filter((row) => !holds(term, row));
+  }
+  for (let simpler = simplify(table, terms); simpler; simpler = simplify(table, terms)) terms = simpler;
+  return terms.filter(
+    (term, index) =>
+      !terms.some((other, at) => at !== index && implies(term, other) && (other.length < term.length || at < index)),
+  );
+}
+
+interface Candidate {
+  term: Term;
+  within: readonly Row[];
+  gain: number;
+}
+
+/** A beam search that adds one literal at a time. Undefined when no term pays its price. */
+function findBestTerm(table: Table, rows: readonly Row[]): Term | undefined {
+  const all = tally(rows);
+  if (all.failed === 0) return undefined;
+  let best: Candidate = { term: [], within: rows, gain: 0 };
+  let beam = [best];
+  for (let length = 1; length <= LONGEST_TERM && beam.length > 0; length++) {
+    const candidates = new Map<string, Candidate>();
+    for (const parent of beam) {
+      const within = parent.within.filter((row) => holds(parent.term, row));
+      tallyByLiteral(table, within).forEach((inside, literal) => {
+        if (parent.term.includes(literal) || inside.failed * all.total <= all.failed * inside.total) return;
+        const outside = { failed: all.failed - inside.failed, total: all.total - inside.total };
+        const gain = scoreInside(inside) + scoreOutside(outside) - scoreOutside(all) - priceTerm(table, length);
+        const term = [...parent.term, literal].sort((a, b) => a - b);
+        candidates.set(term.join(), { term, within, gain });
+      });
+    }
+    beam = [...candidates.values()].sort((a, b) => b.gain - a.gain).slice(0, BEAM_WIDTH);
+    if (beam[0] && beam[0].gain > best.gain) best = beam[0];
+  }
+  return best.term.length > 0 ? best.term : undefined;
+}
+
+function tallyByLiteral(table: Table, rows: readonly Row[]): Tally[] {
+  const tallies = table.literals.map(() => ({ failed: 0, total: 0 }));
+  for (const row of rows) {
+    for (const literal of row.literals) {
+      const sum = tallies[literal] as Tally;
+      sum.failed += row.failed;
+      sum.total += row.total;
+    }
+  }
+  return tallies;
+}
+
+/** The same terms less the one literal or term that is least needed. Undefined when all have earned their place. */
+function simplify(table: Table, terms: readonly Term[]): Term[] | undefined {
+  let bar = scoreTerms(table, terms) - LITERAL_MARGIN;
+  let simplest: Term[] | undefined;
+  terms.forEach((term, index) => {
+    const shorter = term.length > 1 ? term.map((_, at) => terms.with(index, term.toSpliced(at, 1))) : [];
+    for (const candidate of [terms.toSpliced(index, 1), ...shorter]) {
+      const score = scoreTerms(table, candidate);
+      if (score > bar) [bar, simplest] = [score, candidate];
+    }
+  });
+  return simplest;
+}

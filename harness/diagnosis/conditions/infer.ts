@@ -1,0 +1,114 @@
+import type { Condition } from '../../record/findings.js';
+import type { Tally } from '../statistics.js';
+import { coverExactly, listSeparating } from './exact.js';
+import { coverLoosely } from './flaky.js';
+import { beatsChance, scoreTerms } from './score.js';
+import {
+  buildTable,
+  commonLiterals,
+  holds,
+  holdsAny,
+  type Observation,
+  type Row,
+  type Table,
+  type Term,
+  tally,
+  toCondition,
+} from './table.js';
+
+export type Inference = { tries: Tally } & (
+  | {
+      /** `[{}]` when every case failed. */
+      kind: 'found';
+      conditions: Condition[];
+      /** Factors that took several values among the cases that failed under the conditions. */
+      bystanders: string[];
+      /** Values that no case under the conditions lacked, so that they may be needed too. */
+      untested: Condition;
+      /** Failing cases for which no condition holds. */
+      strays: number;
+    }
+  | {
+      /** `chance`: too few tries to tell. `confounded`: no luck, but the cases that ran fit several conditions. */
+      kind: 'chance' | 'confounded';
+      /** Conditions that each fit what was seen. */
+      leads: Condition[];
+    }
+);
+
+/** Most faults strike every time, so an exact fit beats a loose one that scores a little better. */
+const EXACT_BONUS = 2;
+
+/** The smallest conditions that separate failing from passing cases. `isPartial`: some of the matrix did not run. */
+export function inferConditions(observations: readonly Observation[], isPartial: boolean): Inference {
+  const table = buildTable(observations);
+  const passing = table.rows.filter(({ failed }) => failed === 0);
+  if (passing.length === 0) return describeTerms(table, [[]]);
+
+  const exact = coverExactly(table);
+  const isSettled = exact?.length === 1 && table.rows.every(({ failed, total }) => failed === 0 || failed === total);
+  const loose = isSettled ? [] : coverLoosely(table);
+  const terms =
+    exact && (isSettled || scoreTerms(table, exact) + EXACT_BONUS >= scoreTerms(table, loose)) ? exact : loose;
+  const leading = (kind: 'chance' | 'confounded', leads: readonly Term[]): Inference => ({
+    kind,
+    leads: leads.map((term) => toCondition(table, term)),
+    tries: tally(table.rows),
+  });
+
+  if (terms.length === 0 || !beatsChance(table, terms)) {
+    const shared = commonLiterals(table.rows.filter(({ failed }) => failed > 0));
+    const leads = listSeparating(shared, passing);
+    return leading('chance', leads.length === 0 && shared.length > 0 ? [shared] : leads);
+  }
+  if (isPartial) {
+    const fits = terms.map((term) => listEquivalents(table, term));
+    if (fits.some((equivalents) => equivalents.length > 1)) return leading('confounded', fits.flat());
+  }
+  return describeTerms(table, terms);
+}
+
+/** `term`, and the other terms that pick out exactly the same rows. */
+function listEquivalents({ rows }: Table, term: Term): Term[] {
+  const shared = commonLiterals(rows.filter((row) => holds(term, row)));
+  const others =
+    shared.length === term.length
+      ? []
+      : listSeparating(
+          shared,
+          rows.filter((row) => !holds(term, row)),
+        );
+  return [term, ...others.filter((other) => other.join() !== term.join())];
+}
+
+function describeTerms(table: Table, terms: readonly Term[]): Inference {
+  const inside = table.rows.filter((row) => holdsAny(terms, row));
+  const strays = table.rows.filter((row) => row.failed > 0 && !holdsAny(terms, row));
+  const named = new Set(terms.flatMap((term) => Object.keys(toCondition(table, term))));
+  return {
+    kind: 'found',
+    conditions: terms.toSorted(compareTerms).map((term) => toCondition(table, term)),
+    bystanders: listVarying(
+      table,
+      inside.filter(({ failed }) => failed > 0),
+    ).filter((factor) => !named.has(factor)),
+    untested: toCondition(
+      table,
+      commonLiterals(inside).filter((literal) => !terms.flat().includes(literal)),
+    ),
+    strays: strays.length,
+    tries: tally([...inside, ...strays]),
+  };
+}
+
+function compareTerms(a: Term, b: Term): number {
+  const at = a.findIndex((literal, index) => literal !== b[index]);
+  return a.length - b.length || (a[at] ?? 0) - (b[at] ?? 0);
+}
+
+function listVarying({ literals }: Table, rows: readonly Row[]): string[] {
+  const seen = new Set<number>();
+  for (const row of rows) for (const literal of row.literals) seen.add(literal);
+  const factors = literals.filter((_, literal) => seen.has(literal)).map(({ factor }) => factor);
+  return [...new Set(factors.filter((factor, index) => factors[index + 1] === factor))];
+}

@@ -1,0 +1,120 @@
+// Puts an inference into words, with the command that would settle what it leaves open.
+import type { Condition, Failure } from '../../record/findings.js';
+import type { ObservedRun } from '../../record/schema.js';
+import { countOf, formatCommand, formatCount } from '../../record/vocabulary.js';
+import { joinWords } from '../words.js';
+import type { Gap } from './coverage.js';
+import type { Inference } from './infer.js';
+
+export interface Sample {
+  /** Cases that passed or failed this way. */
+  cases: number;
+  failing: number;
+  /** Cases that only failed in another way, and so may have hidden this failure. */
+  masked: number;
+  gap: Gap | undefined;
+}
+
+export function describeWhen(inference: Inference, { cases, failing, masked, gap }: Sample): string | null {
+  if (cases + masked < 2) return null;
+  const hidden = masked > 0 ? [`${countOf(masked, 'case')} that failed in another way may hide it`] : [];
+  if (inference.kind !== 'found') {
+    const finding =
+      inference.kind === 'chance'
+        ? 'with no pattern that chance would not explain'
+        : 'under conditions that these cases cannot tell apart';
+    return [`fails in ${formatCount(failing)} of ${countOf(cases, 'case')}, ${finding}`, ...hidden].join('; ');
+  }
+
+  const { conditions, bystanders, strays, tries } = inference;
+  const isAlways = tries.failed === tries.total;
+  const isEverywhere = Object.keys(conditions[0] ?? {}).length === 0;
+  const verb = isAlways ? 'fails' : 'fails some of the time';
+  const everyCase = masked > 0 ? 'every case that got that far' : gap ? 'every case that ran' : 'every case';
+  const clauses = [
+    isEverywhere
+      ? `${verb} in ${everyCase}`
+      : `${gap ? 'among the cases that ran, ' : ''}${verb} when ${conditions.map(formatCondition).join(', or when ')}`,
+  ];
+  if (bystanders.length > 0) {
+    const [make, matter] = bystanders.length === 1 ? ['makes', 'matters'] : ['make', 'matter'];
+    clauses.push(
+      isAlways && !gap
+        ? `${joinWords(bystanders)} ${make} no difference`
+        : `no sign that ${joinWords(bystanders)} ${matter}`,
+    );
+  }
+  if (strays > 0) clauses.push(`it also struck ${countOf(strays, 'other case')}`);
+  return [...clauses, ...hidden].join('; ');
+}
+
+const GAPS: Record<Gap, string> = {
+  quick: 'The quick matrix runs each pair of values, not every combination',
+  shard: 'Some shards of the matrix are not in this run',
+  unfinished: 'Some cases did not run',
+  subset: 'Only part of the matrix was selected',
+};
+
+const MOST_LEADS = 4;
+
+export function describeUnsettled(
+  inference: Inference,
+  { cases, gap }: Sample,
+  run: ObservedRun,
+): Failure['unsettled'] {
+  const command = (repeat?: number): string => {
+    const words = run.settings.rerunArguments;
+    const rerun = repeat === undefined ? words : [...withoutRepeat(words), '--repeat', String(repeat)];
+    return formatCommand(['pinprobe', 'run', ...rerun], run.environment.platform);
+  };
+  if (inference.kind === 'found') {
+    if (!gap) return null;
+    const untested = formatCondition({ ...findUnvaried(run), ...inference.untested });
+    const doubt = untested ? `it may also need ${untested}` : 'other factors may play a part';
+    return { text: `${GAPS[gap]}, so ${doubt}.`, command: command() };
+  }
+
+  const leads = inference.leads.slice(0, MOST_LEADS).map((lead) => `(${formatCondition(lead)})`);
+  if (inference.leads.length > MOST_LEADS) leads.push(`${formatCount(inference.leads.length - MOST_LEADS)} more`);
+  const fit =
+    leads.length > 1
+      ? `${joinWords(leads)} fit the failures equally well`
+      : leads.length === 1
+        ? `every failing case has ${leads[0]?.slice(1, -1)}`
+        : '';
+  if (gap) {
+    const luck = inference.kind === 'chance' ? ', and so few cases cannot rule out chance' : '';
+    return { text: `${GAPS[gap]}: ${fit || 'no one condition fits the failures'}${luck}.`, command: command() };
+  }
+  if (cases < 2) return null;
+  const repeat = Math.max(10, 4 * run.settings.repeat);
+  return {
+    text: `More tries would show whether any factor matters${fit ? `: ${fit}, which may be chance` : ''}.`,
+    command: command(repeat),
+  };
+}
+
+function formatCondition(condition: Condition): string {
+  return Object.entries(condition)
+    .map(([factor, value]) => `${factor}=${value}`)
+    .join(' and ');
+}
+
+/** Factors that the matrix varies, but of which only one value ran. */
+function findUnvaried({ cases, settings }: ObservedRun): Condition {
+  const ran = cases.filter(
+    ({ outcome, interrupted }) => outcome !== 'not-run' && outcome !== 'skipped' && !interrupted,
+  );
+  return Object.fromEntries(
+    Object.entries(settings.factors).flatMap(([factor, values]) => {
+      const value = ran[0]?.factors[factor];
+      return values.length > 1 && value !== undefined && ran.every(({ factors }) => factors[factor] === value)
+        ? [[factor, value]]
+        : [];
+    }),
+  );
+}
+
+function withoutRepeat(words: readonly string[]): string[] {
+  return words.filter((word, index) => !/^--repeat(=|$)/.test(word) && words[index - 1] !== '--repeat');
+}

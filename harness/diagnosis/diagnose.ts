@@ -1,0 +1,55 @@
+import type { CaseRecord, ObservedRun, RunRecord } from '../record/schema.js';
+import { isFailure } from '../record/vocabulary.js';
+import { describeAssurance } from './assurance.js';
+import { explainCase } from './causes/explain.js';
+import { findFailures } from './failures.js';
+import { findWarnings } from './warnings.js';
+
+/** Works out every finding from what was observed, replacing any that `run` already holds. It changes nothing. */
+export function diagnose(run: ObservedRun): RunRecord {
+  const cases = run.cases.map((result) => withExplanation(result, run));
+  const explained = { ...run, cases };
+  const counts = countCases(cases);
+  const result = decideResult(run, counts);
+  return {
+    ...explained,
+    result,
+    counts,
+    firstOom: findFirstOom(cases),
+    ...findFailures(explained),
+    warnings: findWarnings(explained),
+    assurance: result === 'passed' ? describeAssurance(explained) : null,
+  };
+}
+
+function withExplanation(result: CaseRecord, run: ObservedRun): CaseRecord {
+  const explanation = explainCase(result, run);
+  if (explanation) return { ...result, explanation };
+  if (!result.explanation) return result;
+  const { explanation: _stale, ...observed } = result;
+  return observed;
+}
+
+function countCases(cases: readonly CaseRecord[]): RunRecord['counts'] {
+  const counts = { total: cases.length, passed: 0, failed: 0, skipped: 0, notRun: 0 };
+  for (const result of cases) {
+    if (isFailure(result)) counts.failed++;
+    else if (result.outcome === 'passed') counts.passed++;
+    else if (result.outcome === 'skipped') counts.skipped++;
+    else counts.notRun++;
+  }
+  return counts;
+}
+
+function decideResult(run: ObservedRun, counts: RunRecord['counts']): RunRecord['result'] {
+  if (run.cancelled) return 'cancelled';
+  if (counts.failed > 0) return 'failed';
+  const finished = run.complete && run.problem === null && !run.shards?.missing.length && counts.notRun === 0;
+  return finished && counts.passed > 0 ? 'passed' : 'inconclusive';
+}
+
+function findFirstOom(cases: readonly CaseRecord[]): RunRecord['firstOom'] {
+  const first = cases.find(({ outcome }) => outcome === 'oom');
+  if (!first) return null;
+  return { case: first.id, api: first.boundary?.api ?? 'unknown', cause: first.explanation?.cause ?? 'unexplained' };
+}

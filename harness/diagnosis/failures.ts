@@ -1,0 +1,130 @@
+// Groups the tries that failed in the same way, and finds the conditions of each group.
+import type { Condition, Failure } from '../record/findings.js';
+import type { CaseRecord, ObservedRun, Try } from '../record/schema.js';
+import { isFailure } from '../record/vocabulary.js';
+import { findGap } from './conditions/coverage.js';
+import { type Inference, inferConditions } from './conditions/infer.js';
+import type { Observation } from './conditions/table.js';
+import { describeUnsettled, describeWhen } from './conditions/wording.js';
+import { estimateRate } from './statistics.js';
+
+/** A case that ran to an outcome. */
+interface Witness {
+  result: CaseRecord;
+  factors: Record<string, string>;
+  tries: readonly Try[];
+  passes: number;
+}
+
+interface Group extends Pick<Failure, 'outcome' | 'api' | 'status' | 'cause'> {
+  /** How many tries of each case failed this way. */
+  hits: Map<Witness, number>;
+  /** The first case whose details show this failure. */
+  example?: Witness;
+}
+
+export function findFailures(run: ObservedRun): { failures: Failure[]; conditions: Condition[] } {
+  if (!run.cases.some(isFailure)) return { failures: [], conditions: [] };
+  const witnesses = listWitnesses(run.cases);
+  const gap = findGap(run);
+
+  const failures = groupTries(witnesses).map(({ hits, example, ...way }): Failure => {
+    const peers = listPeers(witnesses, hits);
+    const observations = observe(peers, hits);
+    const inference = inferConditions(observations, gap !== undefined);
+    const sample = { cases: observations.length, failing: hits.size, masked: peers.length - observations.length, gap };
+    const { failed, total } = inference.tries;
+    return {
+      ...way,
+      cases: [...new Set([...(example ? [example] : []), ...hits.keys()])].map(({ result }) => result.id),
+      tries: { failed, total, ...estimateRate(failed, total) },
+      conditions: conditionsOf(inference),
+      when: describeWhen(inference, sample),
+      unsettled: peers.some(({ result }) => result.kind === 'matrix')
+        ? describeUnsettled(inference, sample, run)
+        : null,
+    };
+  });
+  if (failures.length === 1) return { failures, conditions: failures[0]?.conditions ?? [] };
+
+  const hits = new Map(
+    witnesses
+      .map((witness) => [witness, witness.tries.filter(isFailure).length] as const)
+      .filter(([, count]) => count > 0),
+  );
+  return {
+    failures,
+    conditions: conditionsOf(inferConditions(observe(listPeers(witnesses, hits), hits), gap !== undefined)),
+  };
+}
+
+function conditionsOf(inference: Inference): Condition[] {
+  return inference.kind === 'found' ? inference.conditions : [];
+}
+
+function listWitnesses(cases: readonly CaseRecord[]): Witness[] {
+  const ran = cases.filter((result) => result.outcome === 'passed' || isFailure(result));
+  const hasSeveralDevices = ran.some(({ device }) => device !== ran[0]?.device);
+  return ran.map((result) => {
+    // A case recovered from its journal may list no try, or not its last.
+    const isListed = result.tries.some(({ outcome }) => outcome === result.outcome);
+    const tries = isListed ? result.tries : [...result.tries, shownTryOf(result)];
+    return {
+      result,
+      factors: hasSeveralDevices ? { ...result.factors, device: String(result.device) } : result.factors,
+      tries,
+      passes: tries.filter(({ outcome }) => outcome === 'passed').length,
+    };
+  });
+}
+
+function shownTryOf({ outcome, boundary, tries, shownTry }: CaseRecord): Try {
+  const listed = tries[shownTry - 1];
+  return listed?.outcome === outcome
+    ? listed
+    : { outcome, api: boundary?.api ?? null, status: boundary?.status ?? null };
+}
+
+/** A timeout or a kill comes from outside, at whatever call happens to be running. */
+function keyOf({ outcome, api, status }: Try): string {
+  return outcome === 'timeout' || outcome === 'killed' ? outcome : `${outcome} ${api} ${status}`;
+}
+
+function groupTries(witnesses: readonly Witness[]): Group[] {
+  const failing = witnesses.filter(({ result }) => isFailure(result));
+  // Only a case's shown try has evidence. Its other tries borrow the cause of the first case that shows their like.
+  const knownCauses = new Map(
+    failing.toReversed().map(({ result }) => [keyOf(shownTryOf(result)), result.explanation?.cause]),
+  );
+  const groups = new Map<string, Group>();
+  for (const witness of failing) {
+    const shownKey = keyOf(shownTryOf(witness.result));
+    for (const attempt of witness.tries.filter(isFailure)) {
+      const key = keyOf(attempt);
+      const cause = (key === shownKey ? witness.result.explanation?.cause : knownCauses.get(key)) ?? null;
+      const group: Group = groups.get(`${key} ${cause}`) ?? { ...attempt, cause, hits: new Map() };
+      groups.set(`${key} ${cause}`, group);
+      group.hits.set(witness, (group.hits.get(witness) ?? 0) + 1);
+      if (key === shownKey) group.example ??= witness;
+      if (group.api !== attempt.api) group.api = null;
+      if (group.status !== attempt.status) group.status = null;
+    }
+  }
+  return [...groups.values()];
+}
+
+/** A plan or a command that passed says nothing about the matrix, nor the other way round. */
+function listPeers(witnesses: readonly Witness[], hits: ReadonlyMap<Witness, number>): Witness[] {
+  const kinds = new Set([...hits.keys()].map(({ result }) => result.kind));
+  return witnesses.filter(({ result }) => kinds.has(result.kind));
+}
+
+/** A try that failed in another way counts for nothing: it may have ended before this failure could strike. */
+function observe(peers: readonly Witness[], hits: ReadonlyMap<Witness, number>): Observation[] {
+  return peers
+    .map((witness) => {
+      const failed = hits.get(witness) ?? 0;
+      return { factors: witness.factors, failed, total: failed + witness.passes };
+    })
+    .filter(({ total }) => total > 0);
+}

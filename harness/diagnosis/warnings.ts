@@ -1,0 +1,144 @@
+import type { Snapshot } from '../record/evidence.js';
+import type { Warning } from '../record/findings.js';
+import type { CaseRecord, ObservedRun } from '../record/schema.js';
+import { countOf, formatBytes, formatCount, formatStatus } from '../record/vocabulary.js';
+import { MIB, roomUnder } from './figures.js';
+import { findGrowth, type Growth } from './trend.js';
+
+/** What passing cases showed that a user should still know: growth, a stop at the floor, a refused sweep. */
+export function findWarnings(run: ObservedRun): Warning[] {
+  const passed = run.cases.filter(({ outcome }) => outcome === 'passed');
+  return [
+    ...RESOURCES.flatMap((resource) => warnOfGrowth(passed, resource, run.environment.platform)),
+    ...warnOfFloor(passed),
+    ...warnOfSweeps(passed),
+  ];
+}
+
+interface Ceiling {
+  name: string;
+  value: number | undefined;
+}
+
+interface Resource {
+  series: 'addressSpace' | 'resident' | 'descriptors';
+  subject: (platform: string) => string;
+  /** Less than this over a whole case is the heap and the journal settling. */
+  leastRise: number;
+  format: (amount: number) => string;
+  ceilings: (start: Snapshot) => Ceiling[];
+}
+
+const RESOURCES: readonly Resource[] = [
+  {
+    series: 'addressSpace',
+    subject: () => 'Address space',
+    leastRise: 4 * MIB,
+    format: formatBytes,
+    ceilings: (start) => [
+      { name: 'the end of the address space', value: start.addressSpaceTotal },
+      { name: 'ulimit -v', value: roomUnder(start.addressSpaceLimit, 0) },
+    ],
+  },
+  {
+    series: 'resident',
+    subject: () => 'Resident memory',
+    leastRise: 4 * MIB,
+    format: formatBytes,
+    ceilings: (start) => [
+      { name: 'the end of available RAM', value: start.ramAvailable },
+      { name: "the end of the container's memory", value: roomUnder(start.containerLimit, start.containerUsed) },
+    ],
+  },
+  {
+    series: 'descriptors',
+    subject: (platform) => (platform === 'win32' ? 'The number of handles' : 'The number of file descriptors'),
+    leastRise: 4,
+    format: (amount) => (amount < 10 ? String(Number(amount.toPrecision(2))) : formatCount(amount)),
+    ceilings: (start) => [{ name: 'the limit', value: roomUnder(start.descriptorLimit, 0) }],
+  },
+];
+
+function warnOfGrowth(passed: readonly CaseRecord[], resource: Resource, platform: string): Warning[] {
+  const growing = passed.flatMap((result) => {
+    const growth = result.trend && findGrowth(result.trend.cycle, result.trend[resource.series], resource.leastRise);
+    return growth ? [{ result, growth }] : [];
+  });
+  if (growing.length === 0) return [];
+  const { result, growth } = growing.reduce((a, b) => (b.growth.perCycle > a.growth.perCycle ? b : a));
+  const rate = `${resource.format(growth.perCycle)} a cycle`;
+  const where =
+    growing.length === 1
+      ? `by ${rate} in ${result.id}`
+      : `in ${nameCases(growing.length)}, by up to ${rate} (${result.id})`;
+  return [
+    {
+      kind: 'growth',
+      text: `${resource.subject(platform)} grows steadily ${where}. ${forecast(growth, resource, result.evidence?.start ?? {})}`,
+      cases: growing.map((entry) => entry.result.id),
+    },
+  ];
+}
+
+function forecast({ perCycle, lastCycle, lastValue }: Growth, resource: Resource, start: Snapshot): string {
+  const [nearest] = resource
+    .ceilings(start)
+    .flatMap(({ name, value }) => (value !== undefined && Number.isFinite(value) ? [{ name, value }] : []))
+    .sort((a, b) => a.value - b.value);
+  if (!nearest) return 'No limit is known for it.';
+  const cycle = lastCycle + Math.max(1, Math.floor((nearest.value - lastValue) / perCycle) + 1);
+  const rounded = cycle < 1000 ? cycle : Math.max(lastCycle + 1, Number(cycle.toPrecision(3)));
+  return `At that rate it hits ${nearest.name} (${resource.format(nearest.value)}) near cycle ${formatCount(rounded)}.`;
+}
+
+function warnOfFloor(passed: readonly CaseRecord[]): Warning[] {
+  const stopped = passed.filter(({ stoppedAtFloor }) => stoppedAtFloor);
+  const [first] = stopped;
+  if (!first) return [];
+  const reached = first.sweep
+    ? `with ${formatBytes(first.sweep.bytes)} pinned`
+    : `after ${formatCount(first.cyclesCompleted)} of ${countOf(first.cyclesPlanned, 'cycle')}`;
+  const what =
+    stopped.length === 1
+      ? `${first.id} stopped at the floor of free host memory ${reached}`
+      : `${nameCases(stopped.length)} stopped at the floor of free host memory, the first (${first.id}) ${reached}`;
+  return [
+    {
+      kind: 'floor',
+      text: `${what}. That is no OOM, but nothing beyond it was tested.`,
+      cases: stopped.map(({ id }) => id),
+    },
+  ];
+}
+
+function warnOfSweeps(passed: readonly CaseRecord[]): Warning[] {
+  const groups = new Map<string, { mode: string; status: number; least: number; most: number; cases: string[] }>();
+  for (const { id, sweep } of passed) {
+    if (!sweep || sweep.refusedWith === null) continue;
+    const key = `${sweep.mode} ${sweep.refusedWith}`;
+    const group = groups.get(key) ?? {
+      mode: sweep.mode,
+      status: sweep.refusedWith,
+      least: sweep.bytes,
+      most: 0,
+      cases: [],
+    };
+    group.least = Math.min(group.least, sweep.bytes);
+    group.most = Math.max(group.most, sweep.bytes);
+    group.cases.push(id);
+    groups.set(key, group);
+  }
+  return [...groups.values()].map(({ mode, status, least, most, cases }) => {
+    const amount = [...new Set([least, most].map(formatBytes))].join(' to ');
+    const where = cases.length === 1 ? cases[0] : nameCases(cases.length);
+    return {
+      kind: 'sweep',
+      text: `The driver refused to pin more than ${amount} ${mode === 'single' ? 'in one call' : 'in total'} (${formatStatus({ status })}) in ${where}, before free host memory reached the floor.`,
+      cases,
+    };
+  });
+}
+
+function nameCases(count: number): string {
+  return countOf(count, 'passing case');
+}
