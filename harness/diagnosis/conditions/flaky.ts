@@ -9,7 +9,7 @@ const BEAM_WIDTH = 3;
 const LITERAL_MARGIN = Math.log(20);
 
 export function coverLoosely(table: Table): Term[] {
-  let terms: Term[] = [];
+  const terms: Term[] = [];
   let rest = table.rows;
   while (terms.length < MOST_TERMS) {
     const term = findBestTerm(table, rest);
@@ -17,7 +17,17 @@ export function coverLoosely(table: Table): Term[] {
     terms.push(term);
     rest = rest.filter((row) => !holds(term, row));
   }
-  for (let simpler = simplify(table, terms); simpler; simpler = simplify(table, terms)) terms = simpler;
+  return generalise(table, terms);
+}
+
+/** Drops literals and terms for as long as the tries do not clearly call for them. */
+export function generalise(table: Table, terms: readonly Term[]): Term[] {
+  const distinct = dropSubsumed(terms);
+  const simpler = simplify(table, distinct);
+  return simpler ? generalise(table, simpler) : distinct;
+}
+
+function dropSubsumed(terms: readonly Term[]): Term[] {
   return terms.filter(
     (term, index) =>
       !terms.some((other, at) => at !== index && implies(term, other) && (other.length < term.length || at < index)),
@@ -33,7 +43,7 @@ interface Candidate {
 /** A beam search that adds one literal at a time. Undefined when no term pays its price. */
 function findBestTerm(table: Table, rows: readonly Row[]): Term | undefined {
   const all = tally(rows);
-  if (all.failed === 0) return undefined;
+  if (all.failed === 0 || all.failed === all.total) return undefined;
   let best: Candidate = { term: [], within: rows, gain: 0 };
   let beam = [best];
   for (let length = 1; length <= LONGEST_TERM && beam.length > 0; length++) {
@@ -72,7 +82,7 @@ function simplify(table: Table, terms: readonly Term[]): Term[] | undefined {
   let simplest: Term[] | undefined;
   terms.forEach((term, index) => {
     const shorter = term.length > 1 ? term.map((_, at) => terms.with(index, term.toSpliced(at, 1))) : [];
-    for (const candidate of [terms.toSpliced(index, 1), ...shorter]) {
+    for (const candidate of [terms.toSpliced(index, 1), ...shorter.map(dropSubsumed)]) {
       const score = scoreTerms(table, candidate);
       if (score > bar) [bar, simplest] = [score, candidate];
     }

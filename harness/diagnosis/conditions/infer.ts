@@ -1,7 +1,7 @@
 import type { Condition } from '../../record/findings.js';
 import type { Tally } from '../statistics.js';
 import { coverExactly, listSeparating } from './exact.js';
-import { coverLoosely } from './flaky.js';
+import { coverLoosely, generalise } from './flaky.js';
 import { beatsChance, scoreTerms } from './score.js';
 import {
   buildTable,
@@ -21,6 +21,8 @@ export type Inference = { tries: Tally } & (
       /** `[{}]` when every case failed. */
       kind: 'found';
       conditions: Condition[];
+      /** Narrower conditions under which it fails more often. */
+      hotspots: Condition[];
       /** Factors that took several values among the cases that failed under the conditions. */
       bystanders: string[];
       /** Values that no case under the conditions lacked, so that they may be needed too. */
@@ -45,11 +47,7 @@ export function inferConditions(observations: readonly Observation[], isPartial:
   const passing = table.rows.filter(({ failed }) => failed === 0);
   if (passing.length === 0) return describeTerms(table, [[]]);
 
-  const exact = coverExactly(table);
-  const isSettled = exact?.length === 1 && table.rows.every(({ failed, total }) => failed === 0 || failed === total);
-  const loose = isSettled ? [] : coverLoosely(table);
-  const terms =
-    exact && (isSettled || scoreTerms(table, exact) + EXACT_BONUS >= scoreTerms(table, loose)) ? exact : loose;
+  const terms = chooseTerms(table);
   const leading = (kind: 'chance' | 'confounded', leads: readonly Term[]): Inference => ({
     kind,
     leads: leads.map((term) => toCondition(table, term)),
@@ -68,6 +66,23 @@ export function inferConditions(observations: readonly Observation[], isPartial:
   return describeTerms(table, terms);
 }
 
+function chooseTerms(table: Table): Term[] {
+  const exact = coverExactly(table);
+  if (!exact) return coverLoosely(table);
+  const isFlaky = table.rows.some(({ failed, total }) => failed > 0 && failed < total);
+  if (!isFlaky && exact.length === 1) return exact;
+  const [fitted, bonus] = isFlaky ? [generalise(table, exact), 0] : [exact, EXACT_BONUS];
+  const loose = coverLoosely(table);
+  return scoreTerms(table, fitted) + bonus >= scoreTerms(table, loose) ? fitted : loose;
+}
+
+/** Where a failure strikes more often than in the rest of `rows`. */
+function findHotspots(table: Table, rows: readonly Row[]): Term[] {
+  const within = { ...table, rows };
+  const terms = coverLoosely(within);
+  return terms.length > 0 && beatsChance(within, terms) ? terms : [];
+}
+
 /** `term`, and the other terms that pick out exactly the same rows. */
 function listEquivalents({ rows }: Table, term: Term): Term[] {
   const shared = commonLiterals(rows.filter((row) => holds(term, row)));
@@ -84,10 +99,12 @@ function listEquivalents({ rows }: Table, term: Term): Term[] {
 function describeTerms(table: Table, terms: readonly Term[]): Inference {
   const inside = table.rows.filter((row) => holdsAny(terms, row));
   const strays = table.rows.filter((row) => row.failed > 0 && !holdsAny(terms, row));
-  const named = new Set(terms.flatMap((term) => Object.keys(toCondition(table, term))));
+  const hotspots = findHotspots(table, inside);
+  const named = new Set([...terms, ...hotspots].flatMap((term) => Object.keys(toCondition(table, term))));
   return {
     kind: 'found',
     conditions: terms.toSorted(compareTerms).map((term) => toCondition(table, term)),
+    hotspots: hotspots.map((term) => toCondition(table, term)),
     bystanders: listVarying(
       table,
       inside.filter(({ failed }) => failed > 0),

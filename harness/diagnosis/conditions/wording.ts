@@ -26,7 +26,7 @@ export function describeWhen(inference: Inference, { cases, failing, masked, gap
     return [`fails in ${formatCount(failing)} of ${countOf(cases, 'case')}, ${finding}`, ...hidden].join('; ');
   }
 
-  const { conditions, bystanders, strays, tries } = inference;
+  const { conditions, hotspots, bystanders, strays, tries } = inference;
   const isAlways = tries.failed === tries.total;
   const isEverywhere = Object.keys(conditions[0] ?? {}).length === 0;
   const verb = isAlways ? 'fails' : 'fails some of the time';
@@ -36,6 +36,7 @@ export function describeWhen(inference: Inference, { cases, failing, masked, gap
       ? `${verb} in ${everyCase}`
       : `${gap ? 'among the cases that ran, ' : ''}${verb} when ${conditions.map(formatCondition).join(', or when ')}`,
   ];
+  if (hotspots.length > 0) clauses.push(`more often when ${hotspots.map(formatCondition).join(', or when ')}`);
   if (bystanders.length > 0) {
     const [make, matter] = bystanders.length === 1 ? ['makes', 'matters'] : ['make', 'matter'];
     clauses.push(

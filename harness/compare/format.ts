@@ -1,0 +1,150 @@
+import { joinWords } from '../diagnosis/words.js';
+import { countOf, formatCount } from '../record/vocabulary.js';
+import { type CaseChange, CHANGE_KINDS, type Comparison, type Ending, type RunSummary } from './compare.js';
+import type { Difference } from './surroundings.js';
+
+const MOST_IDS = 5;
+
+/** For the terminal: the answer, each run's result, then the changed cases, environment and settings. */
+export function formatComparison(comparison: Comparison, nameA: string, nameB: string): string {
+  const { a, b, changes, onlyInA, onlyInB, warnings, environment, settings } = comparison;
+  const sections = [
+    [stateAnswer(comparison, nameA, nameB)],
+    [`A  ${nameA}: ${describeRun(a)}`, `B  ${nameB}: ${describeRun(b)}`],
+    ...CHANGE_KINDS.map((kind) =>
+      listChanges(
+        kind,
+        changes.filter((change) => change.kind === kind),
+      ),
+    ),
+    listOwnCases('A', onlyInA),
+    listOwnCases('B', onlyInB),
+    titled('Warnings only in A', warnings.onlyInA),
+    titled('Warnings only in B', warnings.onlyInB),
+    environment.length > 0 ? listDifferences('Environment', environment) : ['Environment: no difference that matters'],
+    listDifferences('Settings', settings),
+  ];
+  const paragraphs = sections.filter((lines) => lines.length > 0).map((lines) => lines.map(neutralise).join('\n'));
+  return `${paragraphs.join('\n\n')}\n`;
+}
+
+function stateAnswer(
+  { changes, shared, ranInBoth, onlyInA, onlyInB, environment, settings }: Comparison,
+  nameA: string,
+  nameB: string,
+): string {
+  const phrase = (kinds: CaseChange['kind'][], singular: string, plural: string): string[] => {
+    const count = changes.filter(({ kind }) => kinds.includes(kind)).length;
+    return count === 0 ? [] : [`${countOf(count, 'case')} ${count === 1 ? singular : plural}`];
+  };
+  const findings = [
+    ...phrase(['broke'], 'newly fails', 'newly fail'),
+    ...phrase(['fixed'], 'now passes', 'now pass'),
+    ...phrase(['failure', 'rate', 'cycle'], 'fails differently', 'fail differently'),
+  ];
+  const sentences: string[] = [];
+  if (findings.length > 0) sentences.push(`From ${nameA} to ${nameB}, ${joinWords(findings)}.`);
+  else if (ranInBoth > 0)
+    sentences.push(`Nothing changed in the ${countOf(ranInBoth, 'case')} that ran in both ${nameA} and ${nameB}.`);
+  else sentences.push(`No case ran in both ${nameA} and ${nameB}, so their outcomes cannot be compared.`);
+
+  const lone = [...onlyInA, ...onlyInB];
+  const uncompared = lone.length + shared - ranInBoth;
+  const failedAlone =
+    lone.filter(({ failed }) => failed).length +
+    changes.filter(({ kind, a, b }) => kind === 'coverage' && a.failedTries + b.failedTries > 0).length;
+  if (ranInBoth > 0 && uncompared > 0) {
+    sentences.push(
+      `${countOf(uncompared, 'other case')} did not run in both${failedAlone > 0 ? `, and ${formatCount(failedAlone)} of those failed` : ''}.`,
+    );
+  }
+  const names = [...environment, ...settings].map(({ name }) => name);
+  if (names.length > 0) {
+    const listed = names.length > 4 ? [...names.slice(0, 3), `${names.length - 3} more`] : names;
+    sentences.push(`The runs differ in ${joinWords(listed)}.`);
+  }
+  return sentences.join(' ');
+}
+
+function describeRun({ result, counts, simulated, problem, firstOom }: RunSummary): string {
+  const parts = Object.entries({
+    failed: counts.failed,
+    passed: counts.passed,
+    skipped: counts.skipped,
+    'not run': counts.notRun,
+  })
+    .filter(([, count]) => count > 0)
+    .map(([name, count]) => `${formatCount(count)} ${name}`);
+  return [
+    `${result}${simulated ? ' on the simulator' : ''} (${parts.join(', ') || 'no cases'})`,
+    ...(firstOom ? [`first OOM in ${firstOom.api} (${firstOom.cause})`] : []),
+    ...(problem ? [problem] : []),
+  ].join('; ');
+}
+
+const TITLES: Record<CaseChange['kind'], string> = {
+  broke: 'Newly failing in B',
+  fixed: 'Now passing in B',
+  failure: 'Failing in another way',
+  rate: 'Failing at another rate',
+  cycle: 'Failing at another cycle',
+  coverage: 'Skipped or not run on one side',
+};
+
+function listChanges(kind: CaseChange['kind'], changes: readonly CaseChange[]): string[] {
+  const groups = new Map<string, string[]>();
+  for (const { case: id, a, b } of changes) {
+    const text = `${describeEnding(a, kind)} -> ${describeEnding(b, kind)}`;
+    const ids = groups.get(text) ?? [];
+    groups.set(text, ids);
+    ids.push(id);
+  }
+  const lines = [...groups].flatMap(([text, ids]) => [`${countOf(ids.length, 'case')}: ${text}`, `  ${listIds(ids)}`]);
+  return titled(TITLES[kind], lines);
+}
+
+function describeEnding(ending: Ending, kind: CaseChange['kind']): string {
+  const { outcome, api, statusText, cause, cycle, failedTries, tries } = ending;
+  const showsTries = tries > 1 && (kind === 'rate' || kind === 'broke' || kind === 'fixed');
+  return [
+    outcome,
+    api === null ? '' : ` in ${api}`,
+    statusText !== null && outcome !== 'oom' ? `, ${statusText}` : '',
+    cause === null ? '' : ` (${cause})`,
+    kind !== 'cycle' ? '' : cycle === null ? ' outside the cycles' : ` at cycle ${formatCount(cycle)}`,
+    showsTries ? `, ${formatCount(failedTries || tries)} of ${formatCount(tries)} tries` : '',
+  ].join('');
+}
+
+function listOwnCases(side: string, cases: Comparison['onlyInA']): string[] {
+  const lines = [...new Set(cases.map(({ outcome }) => outcome))].flatMap((outcome) => {
+    const ids = cases.filter((result) => result.outcome === outcome).map((result) => result.case);
+    return [`${countOf(ids.length, 'case')}: ${outcome}`, `  ${listIds(ids)}`];
+  });
+  return titled(`Only in ${side}`, lines);
+}
+
+function listIds(ids: readonly string[]): string {
+  const more = ids.length > MOST_IDS ? ` and ${formatCount(ids.length - MOST_IDS)} more` : '';
+  return ids.slice(0, MOST_IDS).join(', ') + more;
+}
+
+function listDifferences(title: string, differences: readonly Difference[]): string[] {
+  const width = differences.reduce((widest, { name }) => Math.max(widest, name.length), 0);
+  return titled(
+    title,
+    differences.map(({ name, a, b }) => `${name.padEnd(width)}  ${a ?? '(absent)'} -> ${b ?? '(absent)'}`),
+  );
+}
+
+function titled(title: string, lines: readonly string[]): string[] {
+  return lines.length === 0 ? [] : [`${title}:`, ...lines.map((line) => `  ${line}`)];
+}
+
+/** Names come from drivers and users: they must not steer the terminal, or act as a workflow command in a CI log. */
+function neutralise(line: string): string {
+  return line
+    .replace(/[\p{Cc}\p{Zl}\p{Zp}\u202a-\u202e\u2066-\u2069]/gu, ' ')
+    .replace(/^(\s*):(?=:)/, '$1: ')
+    .replaceAll('##[', '## [');
+}
