@@ -1,10 +1,11 @@
+import { isUtf8 } from 'node:buffer';
 import { readFileSync, statSync } from 'node:fs';
 import { reasonOf, UserError } from '../errors.js';
 import { formatBytes } from '../record/vocabulary.js';
 
 export type Encoding = 'utf-8' | 'utf-16le' | 'utf-16be';
 
-/** Reads a text file as people save it: UTF-8 or UTF-16, with or without a BOM, any line ending. Lines end in `\n`. */
+/** Reads a text file as people save it: UTF-8, UTF-16 or Windows-1252, any BOM, any line ending. Lines end in `\n`. */
 export function readText(path: string, what: string, maxBytes: number): string {
   let bytes: Buffer;
   try {
@@ -14,7 +15,25 @@ export function readText(path: string, what: string, maxBytes: number): string {
   } catch (error) {
     throw new UserError(`Cannot read ${what} ${path}: ${reasonOf(error)}.`);
   }
-  return new TextDecoder(detectEncoding(bytes)).decode(bytes).replace(/\r\n?/g, '\n');
+  return decodeText(bytes);
+}
+
+/** Decodes the bytes of a text file, as `readText` does. */
+export function decodeText(bytes: Uint8Array): string {
+  const encoding = detectEncoding(bytes);
+  const decoder = new TextDecoder(encoding === 'utf-8' && isWindows1252(bytes) ? 'windows-1252' : encoding);
+  return decoder
+    .decode(bytes)
+    .replace(/^\uFEFF+/, '')
+    .replace(/\r{0,2}\n|\r/g, '\n');
+}
+
+/** Whether there are bytes above ASCII and none of them make UTF-8, as in a file saved as "ANSI". */
+export function isWindows1252(bytes: Uint8Array): boolean {
+  if (isUtf8(bytes)) return false;
+  // Streaming forgives a character that was cut off at the end.
+  const text = new TextDecoder('utf-8', { ignoreBOM: true }).decode(bytes, { stream: true });
+  return text.includes('\uFFFD') && !/[\u0080-\uFFFC]/.test(text);
 }
 
 /** Goes by the BOM, or else by where the zero bytes fall in the first kilobyte. */

@@ -1,0 +1,166 @@
+import { reasonOf, UserError } from '../errors.js';
+import { formatBytes } from '../record/vocabulary.js';
+import { readText } from '../text/read.js';
+import { type Passage, Source } from './source.js';
+import { decodeEntities, type Element, parseXml } from './xml.js';
+
+export type JunitOutcome = 'passed' | 'failed' | 'error' | 'skipped';
+
+export interface JunitCase {
+  name: string;
+  /** Its `classname`, or else the name of its suite. */
+  className: string;
+  /** Of the last try. An expected failure is `skipped`. */
+  outcome: JunitOutcome;
+  /** Of the failure, error or skip. Empty when there is none. */
+  message: string;
+  body: string;
+  /** Standard output, then standard error. */
+  output: string;
+  /** How many other tries failed. */
+  reruns: number;
+  durationMs: number | null;
+  startedAtMs: number | null;
+  line: number;
+  passages: Passage[];
+}
+
+export interface JunitReport {
+  cases: JunitCase[];
+  /** Output that belongs to a suite and not to one of its tests. */
+  suiteOutput: Passage[];
+}
+
+export const MAX_JUNIT_BYTES = 64 * 1024 * 1024;
+
+const VERDICTS = ['failure', 'error', 'skipped'];
+const OUTPUTS = ['system-out', 'system-err'];
+const RERUNS = ['rerunFailure', 'rerunError', 'flakyFailure', 'flakyError'];
+
+/** The test cases of a JUnit file, in its order. A file that is cut off, too large or not JUnit is a `UserError`. */
+export function readJunit(path: string): JunitCase[] {
+  return parseJunit(readText(path, 'the JUnit file', MAX_JUNIT_BYTES), path).cases;
+}
+
+export function checkJunitSize(sizeBytes: number, path: string): void {
+  if (sizeBytes <= MAX_JUNIT_BYTES) return;
+  throw new UserError(
+    `Cannot read the JUnit file ${path}: it is larger than the limit of ${formatBytes(MAX_JUNIT_BYTES)}.`,
+  );
+}
+
+/** As `readJunit`, for text whose lines end in `\n`. */
+export function parseJunit(text: string, path: string): JunitReport {
+  let roots: Element[];
+  try {
+    roots = parseXml(text, [...VERDICTS, ...OUTPUTS, ...RERUNS]);
+    const stranger = roots.find(({ name }) => !/^test(?:suites?|case)$/.test(name));
+    if (stranger)
+      throw new Error(`it is not JUnit XML: its root is <${stranger.name}>, not <testsuites> or <testsuite>`);
+  } catch (error) {
+    throw new UserError(`Cannot read the JUnit file ${path}: ${reasonOf(error)}.`);
+  }
+  const report: JunitReport = { cases: [], suiteOutput: [] };
+  const source = new Source(text);
+  for (const root of roots) collect(root, '', source, report);
+  return report;
+}
+
+function collect(element: Element, suiteName: string, source: Source, report: JunitReport): void {
+  if (element.name === 'testcase') {
+    report.cases.push(toCase(element, suiteName, source));
+    for (const child of element.children) if (child.name === 'testcase') collect(child, suiteName, source, report);
+    return;
+  }
+  const name = attribute(element, 'name') || suiteName;
+  const firstCase = report.cases.length;
+  for (const child of element.children) {
+    if (OUTPUTS.includes(child.name)) report.suiteOutput.push(source.readContent(child, 'output'));
+    else if (child.name === 'failure' || child.name === 'error') {
+      report.cases.push(toCase({ ...child, attributes: {}, children: [child] }, name, source));
+    } else collect(child, name, source, report);
+  }
+  // A suite that died before it could name a test still says so in its totals.
+  const declared = Number(element.attributes.failures ?? 0) + Number(element.attributes.errors ?? 0);
+  if (
+    declared > 0 &&
+    report.cases.slice(firstCase).every(({ outcome, reruns }) => !isFailed(outcome) && reruns === 0)
+  ) {
+    const message = `The suite counts ${declared} failed, but none of its test cases did.`;
+    report.cases.push({
+      ...toCase({ ...element, attributes: {}, children: [] }, name, source),
+      outcome: 'error',
+      message,
+    });
+  }
+}
+
+function toCase(element: Element, suiteName: string, source: Source): JunitCase {
+  const line = source.findLine(element.index);
+  const passages: Passage[] = [];
+  const messages: string[] = [];
+  let reruns = 0;
+  for (const child of element.children) {
+    const isVerdict = VERDICTS.includes(child.name);
+    const isRerun = /^(?:rerun|flaky)(?:failure|error)$/.test(child.name);
+    if (isRerun) reruns++;
+    if (isVerdict) messages.push(attribute(child, 'message'));
+    if ((isVerdict || isRerun) && child.attributes.message)
+      passages.push(source.readMessage(child, isRerun ? 'rerun' : 'message'));
+    if (child.raw.trim() !== '' && (isVerdict || isRerun || OUTPUTS.includes(child.name))) {
+      passages.push(source.readContent(child, isVerdict ? 'body' : isRerun ? 'rerun' : 'output'));
+    }
+  }
+  const join = (wanted: Passage['role']): string =>
+    passages
+      .flatMap(({ role, text }) =>
+        role === wanted ? [text.replace(/\r\n?/g, '\n').replace(/^\n+/, '').trimEnd()] : [],
+      )
+      .join('\n');
+  // Surefire groups thousands with a comma. Some locales write a decimal one.
+  const seconds = Number.parseFloat(
+    attribute(element, 'time')
+      .replace(/,(?=.*\.)/g, '')
+      .replace(',', '.'),
+  );
+  const startedAtMs = Date.parse(attribute(element, 'timestamp'));
+  return {
+    name: attribute(element, 'name') || suiteName || '(unnamed)',
+    className: attribute(element, 'classname') || suiteName,
+    outcome: findOutcome(element),
+    message: messages.filter(Boolean).join('\n'),
+    body: join('body'),
+    output: join('output'),
+    reruns,
+    durationMs: Number.isFinite(seconds) ? seconds * 1000 : null,
+    startedAtMs: Number.isFinite(startedAtMs) ? startedAtMs : null,
+    line,
+    passages,
+  };
+}
+
+/** googletest and CTest also use attributes, at times with no element to match. */
+function findOutcome(element: Element): JunitOutcome {
+  const has = (wanted: string): boolean => element.children.some(({ name }) => name === wanted);
+  const status = `${attribute(element, 'status')} ${attribute(element, 'result')}`;
+  if (has('failure')) return 'failed';
+  if (has('error')) return 'error';
+  // CTest writes a test whose program is missing as skipped, and fails the run.
+  const skip = element.children.find(({ name }) => name === 'skipped');
+  if (
+    skip &&
+    /^(?:Unable to find executable|Required Files Missing|Fixture dependency failed)/.test(attribute(skip, 'message'))
+  )
+    return 'error';
+  if (skip || /notrun|disabled|skipped|suppressed/i.test(status)) return 'skipped';
+  if (/error/i.test(status)) return 'error';
+  return /fail/i.test(status) || has('rerunfailure') || has('rerunerror') ? 'failed' : 'passed';
+}
+
+function isFailed(outcome: JunitOutcome): boolean {
+  return outcome === 'failed' || outcome === 'error';
+}
+
+function attribute({ attributes }: Element, name: string): string {
+  return decodeEntities(attributes[name] ?? '', '\n');
+}

@@ -1,0 +1,51 @@
+import { decodeContent, decodeEntities, type Element } from './xml.js';
+
+/** A text and where it stands. `\n` is a line break of the file, and `\r` one that was written as an entity. */
+export interface Passage {
+  role: 'message' | 'body' | 'rerun' | 'output';
+  text: string;
+  line: number;
+}
+
+const START_TAG = /<(?:[^"'>]|"[^"]*"|'[^']*')*>/y;
+
+/** Finds the lines on which the parts of an XML file stand. */
+export class Source {
+  readonly #text: string;
+  readonly #lineBreaks: number[] = [];
+
+  constructor(text: string) {
+    this.#text = text;
+    for (let index = text.indexOf('\n'); index >= 0; index = text.indexOf('\n', index + 1))
+      this.#lineBreaks.push(index);
+  }
+
+  findLine(index: number): number {
+    let [low, high] = [0, this.#lineBreaks.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if ((this.#lineBreaks[middle] as number) < index) low = middle + 1;
+      else high = middle;
+    }
+    return low + 1;
+  }
+
+  readMessage(element: Element, role: Passage['role']): Passage {
+    const offset = Math.max(0, this.#readStartTag(element).search(/(?<=\s)message\s*=/));
+    return {
+      role,
+      text: decodeEntities(element.attributes.message ?? '', '\r'),
+      line: this.findLine(element.index + offset),
+    };
+  }
+
+  readContent(element: Element, role: Passage['role']): Passage {
+    const line = this.findLine(element.index + this.#readStartTag(element).length);
+    return { role, text: decodeContent(element.raw, '\r'), line };
+  }
+
+  #readStartTag({ index }: Element): string {
+    START_TAG.lastIndex = index;
+    return START_TAG.exec(this.#text)?.[0] ?? '';
+  }
+}

@@ -1,0 +1,17 @@
+import { LogScanner } from './log.js';
+import type { TextOom } from './result.js';
+import type { Lists } from './tally.js';
+
+/** The first CUDA OOM in a piece of text, such as a child's output, or a test's traceback and then its message. */
+export function classifyText(text: string): TextOom | null {
+  return scanText(text).ooms.examples[0] ?? null;
+}
+
+/** Everything that `scan` finds, for a text in memory. */
+export function scanText(text: string, firstLine = 1): Lists {
+  // A bare pytest traceback has no header to announce it. A whole session has.
+  const isReport = /^E {3}/m.test(text) && !/^(?:={3,} .* ={3,}|_{3,} .* _{3,})\r?$/m.test(text);
+  const scanner = new LogScanner({ firstLine, isReport });
+  scanner.push(text);
+  return scanner.finish();
+}

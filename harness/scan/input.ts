@@ -1,0 +1,80 @@
+import { createReadStream } from 'node:fs';
+import { pipeline, Readable } from 'node:stream';
+import { StringDecoder } from 'node:string_decoder';
+import { createGunzip } from 'node:zlib';
+import { decodeText, detectEncoding, isWindows1252 } from '../text/read.js';
+
+export type Bytes = AsyncIterable<Buffer>;
+
+const HEAD_BYTES = 64 * 1024;
+const ARCHIVES: Record<string, RegExp> = {
+  zip: /^504b0304/,
+  zstd: /^28b52ffd/,
+  xz: /^fd377a585a00/,
+  bzip2: /^425a683.314159/,
+  '7z': /^377abcaf271c/,
+  lz4: /^04224d18/,
+};
+
+/** The bytes of a file, or of standard input for `-`, with gzip undone. `head` is a look at the start of them. */
+export async function openInput(path: string): Promise<{ head: Buffer; bytes: Bytes }> {
+  let input = await peek(path === '-' ? process.stdin : createReadStream(path));
+  if (input.head[0] === 0x1f && input.head[1] === 0x8b) {
+    // A failure reaches the reader of the last stream.
+    input = await peek(
+      pipeline(Readable.from(input.bytes, { objectMode: false }), createGunzip({ chunkSize: HEAD_BYTES }), () => {}),
+    );
+  }
+  const archive = Object.keys(ARCHIVES).find((name) => ARCHIVES[name]?.test(input.head.toString('hex', 0, 8)));
+  if (archive) throw new Error(`it is a ${archive} archive. Unpack it and scan the files inside`);
+  return input;
+}
+
+/** Whether the start of a file is not text in any encoding. */
+export function isBinary(head: Buffer): boolean {
+  const text = decodeText(head.subarray(0, 4096));
+  // biome-ignore lint/suspicious/noControlCharactersInRegex: they are what is counted
+  return (text.match(/[\x01-\x06\x0e-\x1a\x1c-\x1f]/g)?.length ?? 0) > Math.max(4, text.length / 50);
+}
+
+/**
+ * Decodes a log. `>>` in PowerShell appends UTF-16 to any file, and cmd appends bytes to UTF-16, so a log can hold
+ * both. Read as UTF-8 with the zero bytes dropped, the ASCII of both comes through.
+ */
+export async function* decodeLog(head: Buffer, bytes: Bytes): AsyncGenerator<string> {
+  const encoding = detectEncoding(head);
+  let wide = encoding === 'utf-8' ? undefined : new TextDecoder(encoding);
+  const narrow = new StringDecoder(!wide && isWindows1252(head) ? 'latin1' : 'utf8');
+  const endsInReturns = !head.includes('\n') && head.includes('\r');
+  for await (const chunk of bytes) {
+    if (wide && /[ -~]{24}\r?\n/.test(chunk.toString('latin1'))) wide = undefined;
+    let text = wide ? wide.decode(chunk, { stream: true }) : narrow.write(chunk);
+    if (text.includes('\0')) text = text.replaceAll('\0', '');
+    yield endsInReturns ? text.replace(/\r\n?/g, '\n') : text;
+  }
+}
+
+async function peek(source: Bytes): Promise<{ head: Buffer; bytes: Bytes }> {
+  const iterator = source[Symbol.asyncIterator]();
+  const chunks: Buffer[] = [];
+  let failure: unknown;
+  try {
+    for (let size = 0; size < HEAD_BYTES; ) {
+      const next = await iterator.next();
+      if (next.done) break;
+      chunks.push(next.value);
+      size += next.value.length;
+    }
+  } catch (error) {
+    if (chunks.length === 0) throw error;
+    // What came before the damage is still worth reading.
+    failure = error;
+  }
+  const head = Buffer.concat(chunks);
+  async function* replay(): AsyncGenerator<Buffer> {
+    yield head;
+    if (failure) throw failure;
+    yield* { [Symbol.asyncIterator]: () => iterator };
+  }
+  return { head, bytes: replay() };
+}

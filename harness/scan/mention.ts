@@ -1,0 +1,46 @@
+import { ADVICE, CODE } from './words.js';
+
+const ERROR_WORDS =
+  /out.?of.?(?:host |device |gpu )?memory|ErrorMemoryAllocation|alloc(?:ation)?.fail|\boom|(?:to|not|n't) alloc|bad_alloc|enough memory|insufficient memory/i;
+
+/** Ends the text before the error's name when the sentence only talks about it. */
+const TALK =
+  /\b(?:if|avoid(?:s|ing)?|prevent(?:s|ing)?|(?:may|might|can|could) (?:still |also )?(?:cause|lead|result|run|be|get|see|hit|trigger)|in case|risk|search for|fix(?:es)?|handles?|handling of|retry on|simulat(?:e|es|ing)|check(?:s|ing)? (?:for|that|whether)|did not raise|enumeration value|expect(?:s|ing)?)\s(?:(?![.:;!,] | - ).){0,70}$/i;
+const DENIAL =
+  /\b(?:no|without|not an?|0) (?:cuda|gpu)?[ _]?(?:error_)?$|(?:regex|pattern|expected):? +\W{0,3}[\w ]{0,30}$|assert ['"][^'"]{0,40}$/i;
+const ZERO_COUNT = /^\w*(?: errors| events| count)?['"]? ?[:=] ?(?:0|false)\s*(?:$|[,|}])/i;
+const SEARCH = /^(?:\+ |\$ |##\[group\]|Run |\s)*(?:.{0,200}\| *)?(?:! )?(?:[ez]?grep|findstr|Select-String|echo) /i;
+
+const STATEMENT = new RegExp(
+  [
+    // Python's, pytest's, IPython's, rich's and compilers' gutters
+    String.raw`^[\s>│❱]*(?:-*> *)?(?:\d+ +\|?[\s│]*)?(?:\} *)?(?:`,
+    String.raw`(?:raise|throw) [\w.:]+(?: [\w.]+)?(?:\(|$)|(?:except|catch) ?[\w.(].*[:{)]|(?:el|else )?if[ (].*[:{)(;]\s*(?:#.*)?$`,
+    String.raw`|assert |return [\w.:"'(-]+(?:[;(,]|$| ==)|case [\w.:]+:|(?:def|class) \w+[(:]|with [\w.]+\(|from [\w.]+ import |@[\w.]+\(`,
+    String.raw`|# |// |"""|(?:f?printf?|(?:pytest|self|logger|logging|log|warnings)\.\w+|(?:EXPECT|ASSERT|REQUIRE|CHECK)\w*)\((?!.*\) failed)`,
+    ')',
+  ].join(''),
+);
+/** An indented assignment or string: part of a longer statement. */
+const FRAGMENT = /^\s{2,}(?:[\w.]+ ?= ?[fr]?["'([]|[\w.]+ = [\w.]+(?:[,;(]|$)|[fr]?"[^"]*"[,)]*$)/;
+
+/** Whether a line names an error without reporting one: source code, advice, a search, a count of zero. */
+export function isMention(text: string, words: number): boolean {
+  if (words & CODE && (STATEMENT.test(text) || FRAGMENT.test(text))) return true;
+  if (!(words & ADVICE)) return false;
+  const error = ERROR_WORDS.exec(text);
+  if (!error) return false;
+  const before = text.slice(Math.max(0, error.index - 100), error.index);
+  const after = text.slice(error.index + error[0].length);
+  return TALK.test(before) || DENIAL.test(before) || ZERO_COUNT.test(after) || SEARCH.test(text);
+}
+
+/** Whether a line of pytest's failure report is source, a variable or a location. The errors start with `E`. */
+export function isReportEcho(text: string): boolean {
+  return /^(?: {4}(?! *\|)|>|\w+ += |\S+:\d+: (?:in \S+|\w+)?\s*$)/.test(text);
+}
+
+/** A test may be named after any error or allocator, so its name proves nothing. */
+export function dropTestNames(text: string): string {
+  return text.replace(/(?<![\w.-])[\w.-]{0,80}?test[\w.-]*(?:\[[^\]]{0,200}\])?/gi, '');
+}

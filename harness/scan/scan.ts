@@ -1,0 +1,69 @@
+import { resolve } from 'node:path';
+import { UserError } from '../errors.js';
+import { expandGlob, hasWildcard } from '../text/glob.js';
+import { type FileScan, scanFile } from './file.js';
+import type { Finding, Findings, ScanResult, TextOom } from './result.js';
+import { type ListName, MAX_EXAMPLES } from './tally.js';
+
+export type { ScanResult } from './result.js';
+
+/**
+ * Finds the first OOM in logs and JUnit files, taken in the order given. A path may hold wildcards, and `-` is standard
+ * input. Throws a `UserError` when it found no OOM and could not read everything, since that is no clean result.
+ */
+export async function scanFiles(paths: readonly string[]): Promise<ScanResult> {
+  if (paths.length === 0) throw new UserError('Name a log or JUnit file to scan, or - for standard input.');
+  const { files, problems } = expandPaths(paths);
+  const scans: FileScan[] = [];
+  for (const file of files) scans.push(await scanFile(file));
+  problems.push(...scans.flatMap((scan) => scan.problems));
+
+  const ooms = gather(scans, 'ooms', MAX_EXAMPLES);
+  const [firstOom = null, ...later] = ooms.examples;
+  if (!firstOom && problems.length > 0) {
+    const isPartial = scans.some(({ sizeBytes }) => sizeBytes > 0);
+    const caveat = isPartial ? ['No CUDA OOM is in what could be read, but that does not clear the run.'] : [];
+    throw new UserError([...problems, ...caveat].join('\n'));
+  }
+  return {
+    firstOom,
+    firstPinnedOom: scans.map(({ file, lists }) => locate(file, lists.firstPinned)).find(Boolean) ?? null,
+    cascade: { count: Math.max(0, ooms.count - 1), examples: later },
+    failedPins: gather(scans, 'failedPins'),
+    suppressed: gather(scans, 'suppressed'),
+    otherOoms: gather(scans, 'otherOoms'),
+    mentions: gather(scans, 'mentions'),
+    files: scans.map(({ file, format, sizeBytes, lists: { ooms } }) => ({
+      file,
+      format,
+      sizeBytes,
+      oomCount: ooms.count,
+      firstOom: locate(file, ooms.examples[0]),
+    })),
+    problems,
+  };
+}
+
+function expandPaths(paths: readonly string[]): { files: string[]; problems: string[] } {
+  const files = new Map<string, string>();
+  const problems: string[] = [];
+  for (const path of paths) {
+    const matches = hasWildcard(path) ? expandGlob(path) : [path];
+    if (matches.length === 0) problems.push(`No file matches ${path}.`);
+    for (const match of matches) if (!files.has(resolve(match))) files.set(resolve(match), match);
+  }
+  return { files: [...files.values()], problems };
+}
+
+function gather(scans: FileScan[], name: ListName, maxExamples = MAX_EXAMPLES - 1): Findings {
+  return {
+    count: scans.reduce((sum, { lists }) => sum + lists[name].count, 0),
+    examples: scans
+      .flatMap(({ file, lists }) => lists[name].examples.map((oom) => ({ file, ...oom })))
+      .slice(0, maxExamples),
+  };
+}
+
+function locate(file: string, oom: TextOom | null | undefined): Finding | null {
+  return oom ? { file, ...oom } : null;
+}

@@ -1,0 +1,24 @@
+/** A test, as far as the log has told. Later lines may fill in its full name and that it passed. */
+export interface Test {
+  name: string;
+  /** Where in the log it ran, when its failure is printed later and in another order. */
+  ranAt?: number;
+  /** Its last line, once that is known. */
+  endedAt?: number | undefined;
+  passed?: boolean;
+  /** Skipped, or expected to fail. */
+  suppressed?: boolean;
+  /** A bit for each list that it has been counted in, so that it counts once in each. */
+  counted?: number;
+}
+
+/** pytest tells of one failure up to three times: as it happens, in a report and in the summary. */
+export type Telling = 'live' | 'report' | 'summary';
+
+/** Where a line stands. */
+export interface Place {
+  test: Test | undefined;
+  telling: Telling;
+  /** In output that the runner captured, which was written before the failure that is printed above it. */
+  captured: boolean;
+}

@@ -1,0 +1,76 @@
+import { dropTestNames } from './mention.js';
+import { findWorker, stripPrefix } from './prefix.js';
+import type { OomKind } from './result.js';
+import { DEVICE_NAME, PINNING_NAME } from './verdict.js';
+
+export interface Hint {
+  kind: OomKind;
+  evidence: string;
+}
+
+const FRAME = /File "[^"]+", line \d+|\.pyx?:\d+(?::? in |: *$)|\.pyx? in \S+\(|^Cell In|^(?:_ ){3}/;
+const START = /Traceback \(most recent call last\)|^_{3,} .* _{3,}$/;
+const EXCEPTION = /^(?:E\s|[\w.]*(?:Error|Exception|Interrupt|Exit)(?::|$))/;
+const POINTER = /^(?:>|-+> *\d|│ [❱>])/;
+const KEYWORD = /pin_?memory['"]?\s*[=:]/i;
+const TO_DEVICE = /\.cuda\(|\.to\((?!['"]cpu)|device=['"]cuda/;
+const MAX_LINES_IN_FRAME = 14;
+
+/**
+ * What the traceback that ends in `error` says about the memory. `earlier` is the lines before it, latest first. Only
+ * the statements that were running count, not the source printed around them, and the innermost one decides.
+ */
+export function findTracebackHint(error: string, earlier: string[], strip = stripPrefix): Hint | undefined {
+  const worker = findWorker(error);
+  const lines = earlier.filter((text) => findWorker(text) === worker).map(strip);
+  const frames = splitFrames(lines, /^E\s/.test(strip(error)));
+  for (const [depth, frame] of frames.entries()) {
+    for (const evidence of findRunningLines(frame)) {
+      const text = dropTestNames(evidence);
+      // `pin_memory=True` given to an outer function is a setting, not the failed call.
+      if (PINNING_NAME.test(depth > 0 ? text.replace(KEYWORD, '') : text)) return { kind: 'pinned', evidence };
+      if (DEVICE_NAME.test(text)) return { kind: 'device', evidence };
+      if (TO_DEVICE.test(text)) return undefined;
+    }
+  }
+  return undefined;
+}
+
+/** What a stack frame or a source line printed after the error says. */
+export function findFrameHint(evidence: string): Hint | undefined {
+  const text = dropTestNames(evidence);
+  if (PINNING_NAME.test(text)) return { kind: 'pinned', evidence };
+  return DEVICE_NAME.test(text) ? { kind: 'device', evidence } : undefined;
+}
+
+/** The frames, innermost first, each with its lines in reading order. */
+function splitFrames(lines: string[], isPytest: boolean): string[][] {
+  const frames: string[][] = [];
+  let frame: string[] = [];
+  for (const text of lines) {
+    if (isPytest && /^E(?:\s|$)/.test(text) && frames.length === 0 && frame.length === 0) continue;
+    if (START.test(text) || EXCEPTION.test(text)) break;
+    if (!isPytest && frame.length > MAX_LINES_IN_FRAME) break;
+    frame.unshift(text);
+    if (!FRAME.test(text)) continue;
+    frames.push(frame);
+    frame = [];
+  }
+  return frame.some((text) => POINTER.test(text)) ? [...frames, frame] : frames;
+}
+
+function findRunningLines(frame: string[]): string[] {
+  const location = frame.slice(0, 1).filter((text) => FRAME.test(text));
+  const pointerAt = frame.findIndex((text) => POINTER.test(text));
+  if (pointerAt < 0) return [...frame.slice(1).filter((text) => /^\s/.test(text)), ...location];
+  const statement: string[] = [];
+  for (const text of frame.slice(pointerAt)) {
+    statement.push(text);
+    const joined = statement.join('');
+    if (joined.split('(').length <= joined.split(')').length) break;
+  }
+  // `resource.allocate(...)` is whatever `resource` was made as.
+  const owner = /(\w+)\.(?:allocate|malloc)\(/.exec(statement.join(''))?.[1];
+  const origin = owner && frame.slice(0, pointerAt).findLast((text) => text.trimStart().startsWith(`${owner} = `));
+  return [...statement, ...(origin ? [origin] : []), ...location];
+}

@@ -1,0 +1,71 @@
+import type { OomKind } from './result.js';
+import { CANNOT_ALLOCATE, CUDA, DEVICE, FAILURE, IDENTIFIER, NOT_CUDA, PHRASE, PIN, STATUS } from './words.js';
+
+/** What one line says went wrong. */
+export type Reason =
+  | 'oom'
+  | 'other-oom' // Memory ran out, with no word of CUDA.
+  | 'not-allocated' // An allocation failed and no status is given: an OOM, unless a neighbour gives another status.
+  | 'call-failed' // A pinning call failed and no status is given.
+  | 'refused' // Another status.
+  | 'no-device';
+
+const PIN_CALLS = 'host_?m?alloc(?!ation)|alloc_?host|host_?register|register_host|cuda_host(?!_c)|host_bfc';
+const PIN_NAMES = String.raw`(?<!un|no_|non.|is_)pin_?mem(?:ory)?(?!\w*['"]?\s*[=:]\s*(?:false|0|none))`;
+const PIN_TYPES = String.raw`(?<!un|no_|non.|is_)pinned_?(?:mem|host|array|alloc|buf|pool|mr\b)|_pinned\b(?<!is_pinned|no_pinned)`;
+
+/** The name of a function, class or file that pins memory. */
+export const PINNING_NAME = new RegExp(`${PIN_CALLS}|${PIN_NAMES}|${PIN_TYPES}|pagelocked_|location_type_host`, 'i');
+const PINNING_PROSE =
+  /(?<!un|non.)(?:pinned|page.?locked) (?:host|cpu|system|mem|buf|alloc|pool|staging)|to pin (?:\d|host|mem|buf)|pin memory|bytes on host|cuda host|host.?numa/i;
+const PINNING_HINT = /(?<![\w/\\-])(?:pinned|page.?locked)(?![\w/\\=.-])|host (?:memory|buffer|alloc)/i;
+
+/** The name of a function, class or file that allocates on the GPU. */
+export const DEVICE_NAME =
+  /cudaMalloc(?!Host|FromPool)|cuMemAlloc(?!Host|FromPool|ation)|DeviceMemoryResource|DeviceBuffer|mr\/device\/|cuda_memory_resource/i;
+const DEVICE_ALLOCATOR = /CUDA out of memory\. Tried|GPU_\d+_bfc|allocated so far/i;
+const DEVICE_PROSE =
+  /cuda out of memory|(?:device|gpu) memory|vram|bytes\)? (?:from|on) device|from device:|\bon device \d+:|cuda [cm]alloc|CUDA\d+ buffer|(?:torch|cupy)[\w.]*\.OutOfMemoryError|memory while trying to allocate/i;
+
+const STATUS_NUMBER =
+  /(?:cuda[ _]?(?:runtime |driver |api ?)?(?:error|failure)(?:_t)?|CUresult|\bcu(?:da)?(?:Mem|Malloc|Host)\w*(?:\([^)]{0,80}\))?[ :]+(?:failed|returned|error)(?: with)?)(?:[ :=,(]+(?:cuda|error|err|code|status|rc|ret|result))*[ :=([#]+(\d{1,3})(?![\w.]?\d|\w| ?(?:[kmgt]i?b|bytes|times))/i;
+const NO_DEVICE =
+  /no[ _]?(?:cuda.capable )?device|no (?:nvidia|cuda) (?:driver|gpu)|driver version is insufficient|insufficient_?driver|unsupported display driver|driver_?mismatch|stub[ _]?library|initiali[sz]ation[ _]?error|not[ _]initiali[sz]ed/i;
+const OTHER_STATUS =
+  /CUDA_ERROR_[A-Z]|cudaError(?!_t)[A-Z]|[Ii]nvalid (?:argument|value)|already (?:mapped|registered)|OS call failed|not (?:supported|permitted)|unknown error|illegal memory|launch failure|of pinned memory: \w/;
+const CALL_FAILED =
+  /(?:alloc|host|register|pin_memory)\w*(?:\([^)]{0,80}\))?:? (?:has |call )?failed|(?:failed|unable) to (?:pin|register)/i;
+const MEMORY = /mem|buffer|bytes|\d ?[kmgt]i?b\b|bad_alloc/i;
+
+/** Whether a line with these words can be a failure at all. */
+export function isCandidate(words: number): boolean {
+  if (words & (STATUS | PHRASE | IDENTIFIER | CANNOT_ALLOCATE)) return true;
+  return (words & FAILURE) !== 0 && (words & (CUDA | PIN)) !== 0;
+}
+
+export function findReason(text: string, words: number, kind: OomKind): Reason | undefined {
+  if (words & STATUS) return 'oom';
+  const isCuda = kind === 'pinned' || (!(words & NOT_CUDA) && (kind === 'device' || (words & CUDA) !== 0));
+  if (words & PHRASE || (words & IDENTIFIER && words & (FAILURE | NOT_CUDA))) return isCuda ? 'oom' : 'other-oom';
+  if (!isCandidate(words)) return undefined;
+  const status = STATUS_NUMBER.exec(text)?.[1];
+  if (status === '2') return 'oom';
+  if (status === '0') return undefined;
+  if (NO_DEVICE.test(text) || ['3', '34', '35', '100', '803'].includes(status ?? '')) return 'no-device';
+  if (status !== undefined || OTHER_STATUS.test(text)) return 'refused';
+  if (words & CANNOT_ALLOCATE && (kind === 'pinned' || MEMORY.test(text)))
+    return isCuda ? 'not-allocated' : 'other-oom';
+  return kind === 'pinned' && CALL_FAILED.test(text) ? 'call-failed' : undefined;
+}
+
+/** An allocator's own message counts most, then the first function named, then plain words. */
+export function findKind(text: string, words: number): OomKind {
+  if (words & DEVICE && DEVICE_ALLOCATOR.test(text)) return 'device';
+  const pinnedAt = words & PIN ? text.search(PINNING_NAME) : -1;
+  const deviceAt = words & DEVICE ? text.search(DEVICE_NAME) : -1;
+  if (deviceAt >= 0 && (pinnedAt < 0 || deviceAt < pinnedAt)) return 'device';
+  if (pinnedAt >= 0 || (words & PIN && PINNING_PROSE.test(text))) return 'pinned';
+  if (words & DEVICE && DEVICE_PROSE.test(text)) return 'device';
+  const isCudaOom = words & STATUS || (words & CUDA && words & (PHRASE | CANNOT_ALLOCATE) && !(words & NOT_CUDA));
+  return words & PIN && isCudaOom && PINNING_HINT.test(text) ? 'pinned' : 'ambiguous';
+}

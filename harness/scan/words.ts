@@ -1,0 +1,52 @@
+// The vocabulary of a log. One pass turns each line into a set of these bits, and the slower tests run only on lines
+// whose bits call for them.
+
+export const STATUS = 1 << 0;
+export const PHRASE = 1 << 1;
+export const IDENTIFIER = 1 << 2;
+export const CANNOT_ALLOCATE = 1 << 3;
+export const FAILURE = 1 << 4;
+export const CUDA = 1 << 5;
+export const PIN = 1 << 6;
+export const DEVICE = 1 << 7;
+export const NOT_CUDA = 1 << 8;
+export const ADVICE = 1 << 9;
+export const CODE = 1 << 10;
+export const TEST_NAME = 1 << 11;
+export const RUNNER = 1 << 12;
+export const PYTEST = 1 << 13;
+export const CHAINED = 1 << 14;
+export const SIZE = 1 << 15;
+
+export const OUT_OF_MEMORY = STATUS | PHRASE | IDENTIFIER;
+
+/** Letter case is ignored, `|` parts the words, and `~` stands for a space, `_`, `-` or nothing. */
+export const WORDS: readonly (readonly [bits: number, words: string])[] = [
+  [STATUS, 'cuda_error_out_of_memory|cudaerrormemoryallocation|cudaerror::memoryallocation'],
+  [STATUS, '_status_alloc_failed|cufft_alloc_failed|_status_allocation_failed|_error_device_allocation_failed'],
+  [STATUS, 'the api call failed because it was unable to allocate enough'],
+  [PHRASE, 'out of memory|outof memory|out ofmemory|oom when allocating|maximum pool size exceeded'],
+  [PHRASE, 'out of host memory|out of pinned|out of device memory|out of gpu memory'],
+  [IDENTIFIER, 'out~of~memory|cuda oom|gpu oom|oom-kill|oomkilled'],
+  [CANNOT_ALLOCATE, 'failed to alloc|fail to alloc|not alloc|unable to alloc|error allocating|bad_alloc'],
+  [CANNOT_ALLOCATE, "can't alloc|couldn't alloc|allocation fail|failed to cuda|not enough memory|insufficient memory"],
+  [FAILURE, 'error|fail|exception|fatal|return|unable|could not|cannot|status|panic|which is: 2'],
+  [CUDA, 'cuda|cumem|cuctx|cuinit|curesult|cupy|cublas|cudnn|nccl|gpu|rmm|bfcarena|torch.outofmemory|vram'],
+  [PIN, 'pinned|pin~mem|to pin |page~lock|host~alloc|host~malloc|alloc~host|host~register|register~host'],
+  [PIN, 'bytes on host|cuda_host|host_bfc|host~numa|host memory|host buffer|location_type_host'],
+  [DEVICE, 'cudamalloc|cumemalloc|cuda malloc|cuda calloc|cuda out of memory|device~memory|gpu memory|vram|_bfc'],
+  [DEVICE, 'from device|on device|mr/device|cuda_memory_resource|devicebuffer|outofmemoryerror|tried to allocate'],
+  [DEVICE, 'while trying to allocate|allocated so far| buffer'],
+  [NOT_CUDA, 'killed process|kill process|oom-kill|oomkilled|heap|java.lang.|cpuallocator|allocator cpu|errno 12'],
+  [NOT_CUDA, 'cc1plus|ptxas|catastrophic error|llvm error|vk_error|vk::|shared memory'],
+  [ADVICE, 'if |avoid|prevent|may |might |can |could |in case|risk|search for|no |not |without|fix|handl|expect'],
+  [ADVICE, 'simulat|grep|findstr|select-string|echo |enumerat|regex|pattern|assert|ooms|check|retry on|: false'],
+  [CODE, 'raise|except |return |case |def |class |import |throw |catch|print|if |assert|with |@|#|//|=|"|│| ? |;'],
+  [TEST_NAME, 'test'],
+  [RUNNER, '[ run |ok ]|failed  ]|failed ]|skipped ]|: skipped|start |test #|test  #|test   #|test    #|tests passed'],
+  [RUNNER, 'error: test|fail: test| ... |=== run|--- fail|--- pass|--- skip| stdout ----|test result:|ran |##['],
+  [RUNNER, '<testcase|</testcase|<skipped|<property|✓|√|✔|●'],
+  [PYTEST, '::|___|_ test|_ error |===|- captured |%]|.py .|.py f|.py e|passed|failed|error  |skipped|xfail|xpass'],
+  [CHAINED, 'during handling of the above|was the direct cause of|caused by:'],
+  [SIZE, 'byte|kib|mib|gib|tib|kb|mb|gb|size'],
+];
