@@ -8,7 +8,7 @@ import { listFailure, titleFailure } from './describe/failure.js';
 import { listNotes } from './describe/notes.js';
 import { titleRun } from './describe/state.js';
 import { type Grid, layOutGrids } from './grid/layout.js';
-import { describeMarks, shortenGrids } from './grid/view.js';
+import { describeMarks, deservesGrid, shortenGrids } from './grid/view.js';
 import { type Block, section } from './text/blocks.js';
 import { escapeMarkdown, formatMarkdown, joinTable } from './text/markdown.js';
 
@@ -33,7 +33,7 @@ export function renderSummary(record: RunRecord): string {
 }
 
 function drawGrids(cases: CaseRecord[]): string[] {
-  if (cases.every(({ outcome }) => outcome === 'not-run')) return [];
+  if (!deservesGrid(cases)) return [];
   const { grids, omitted } = shortenGrids(layOutGrids(cases, MAX_COLUMNS), MAX_ROWS);
   const paragraph = (text: string): string[] => (text ? [formatMarkdown({ kind: 'paragraph', text })] : []);
   return [

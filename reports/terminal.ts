@@ -6,7 +6,7 @@ import { listNotes } from './describe/notes.js';
 import { lookOf, type Tone } from './describe/outcomes.js';
 import { judgeRun } from './describe/state.js';
 import { type Grid, layOutGrids } from './grid/layout.js';
-import { describeMarks, shortenGrids, startsSpan } from './grid/view.js';
+import { describeMarks, deservesGrid, shortenGrids, startsSpan } from './grid/view.js';
 import { formatLines, wrap } from './text/plain.js';
 
 export interface TerminalOptions {
@@ -39,7 +39,7 @@ export function renderTerminal(record: RunRecord, { color, columns }: TerminalOp
 }
 
 function drawGrids(cases: CaseRecord[], width: number, paint: Paint): string[] {
-  if (cases.length < 2 || cases.every(({ outcome }) => outcome === 'not-run' || outcome === 'skipped')) return [];
+  if (!deservesGrid(cases)) return [];
   const { grids, omitted } = fitGrids(cases, width);
   const legend = wrap([describeMarks(grids), omitted].filter(Boolean).join('\n'), width);
   return [...grids.map((grid) => drawGrid(grid, paint)), legend.map((line) => paint(line, 'quiet')).join('\n')];

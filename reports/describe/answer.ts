@@ -27,7 +27,9 @@ export function findLeadingCase({ cases, firstOom }: RunRecord): CaseRecord | un
 
 function answerFailed(record: RunRecord, leading: CaseRecord): LabelledLine[] {
   const failure = indexFailures(record)(leading);
-  const others = record.failures.filter((other) => other !== failure).map(titleFailure);
+  const others = record.failures
+    .filter((other) => other !== failure)
+    .map((other) => `${titleFailure(other)}${other.when ? `; ${other.when}` : ''}`);
   const label = leading.outcome === 'oom' ? 'First OOM' : lookOf(leading).title;
   return [
     ...listFailedCase(record, label, leading, failure),

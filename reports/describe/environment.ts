@@ -25,7 +25,7 @@ export function listEnvironment({ environment, simulated, tool, startedAt }: Run
   const variables = Object.entries(environment.variables).map(([name, value]) => `${name}=${value}`);
   return [
     ...labelled('System', joinParts(system)),
-    ...labelled('RAM', `${formatFigure(counters, 'ramTotal')} in all, free: ${formatFigure(counters, 'ramAvailable')}`),
+    ...labelled('RAM', formatFigure(counters, 'ramTotal')),
     ...labelled('Driver', joinParts(driverParts) || 'unavailable'),
     ...environment.devices
       .slice(0, MAX_DEVICES)

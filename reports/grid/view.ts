@@ -1,14 +1,21 @@
 // What the terminal, Markdown and HTML all do to a grid before they draw it.
 import type { CaseRecord } from '../../harness/record/schema.js';
 import { isFailure } from '../../harness/record/vocabulary.js';
-import { describeTally, lookOf } from '../describe/outcomes.js';
+import { describeTally, type Look, lookOf, type Tone } from '../describe/outcomes.js';
 import type { Grid, GridRow } from './layout.js';
+
+const TONES_BY_RANK: Tone[] = ['bad', 'warn', 'good', 'quiet'];
+
+/** With one case, or none that ran, the answer has said it all. */
+export function deservesGrid(cases: readonly CaseRecord[]): boolean {
+  return cases.length > 1 && cases.some(({ outcome }) => outcome !== 'not-run' && outcome !== 'skipped');
+}
 
 /** Keeps at most `maxRows` rows in all, those with failures first, and says what was left out. */
 export function shortenGrids(grids: Grid[], maxRows: number): { grids: Grid[]; omitted: string } {
   const rows = grids.flatMap((grid) => grid.rows);
   if (rows.length <= maxRows) return { grids, omitted: '' };
-  const kept = new Set(rows.toSorted((a, b) => rankRow(a) - rankRow(b)).slice(0, maxRows));
+  const kept = new Set(rankRows(rows).slice(0, maxRows));
   const hidden = rows.filter((row) => !kept.has(row)).flatMap(casesOf);
   return {
     grids: grids
@@ -34,14 +41,16 @@ export function startsSpan(headings: readonly string[][], index: number, level: 
   return !previous || previous.slice(0, level + 1).some((value, above) => value !== headings[index]?.[above]);
 }
 
-function rankRow(row: GridRow): number {
-  const cases = casesOf(row);
-  if (cases.some(isFailure)) return 0;
-  return cases.some((result) => lookOf(result).tone === 'warn')
-    ? 1
-    : cases.some(({ outcome }) => outcome !== 'not-run')
-      ? 2
-      : 3;
+/** First a row for each kind of failure, then the other failures, then warnings, passes and the rest. */
+function rankRows(rows: GridRow[]): GridRow[] {
+  const seen = new Set<Look>();
+  const rankLook = (look: Look): number => {
+    const isNew = look.tone === 'bad' && !seen.has(look);
+    seen.add(look);
+    return isNew ? -1 : TONES_BY_RANK.indexOf(look.tone);
+  };
+  const ranked = rows.map((row) => ({ row, rank: Math.min(...casesOf(row).map(lookOf).map(rankLook)) }));
+  return ranked.sort((a, b) => a.rank - b.rank).map(({ row }) => row);
 }
 
 function casesOf({ cells }: GridRow): CaseRecord[] {

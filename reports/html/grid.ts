@@ -6,7 +6,8 @@ import { describeMarks, startsSpan } from '../grid/view.js';
 import { anchorOf } from './cases.js';
 import { escapeHtml } from './markup.js';
 
-const MAX_COLUMNS = 16;
+/** More would hide some behind a sideways scroll. */
+const MAX_COLUMNS = 12;
 
 /** Every case as a cell that links to its details. */
 export function drawGrids(cases: CaseRecord[]): string {

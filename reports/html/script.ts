@@ -42,6 +42,10 @@ function addArrowKeys(grid) {
   const links = cells.flat().filter(Boolean);
   let current = links.find((link) => link.matches('.bad')) ?? links[0];
   for (const link of links) link.tabIndex = link === current ? 0 : -1;
+  // A grid too tall for its box opens at its first failure.
+  const box = grid.parentElement;
+  const depth = current.getBoundingClientRect().bottom - box.getBoundingClientRect().top;
+  if (depth > box.clientHeight) box.scrollTop = depth - box.clientHeight / 2;
   grid.addEventListener('focusin', ({ target }) => {
     if (!links.includes(target)) return;
     current.tabIndex = -1;

@@ -54,8 +54,9 @@ caption { text-align: left; font-weight: 650; white-space: nowrap; }
 .grid .across { padding-right: 8px; text-align: right; }
 .grid .span { padding: 2px 6px; text-align: center; background: linear-gradient(var(--rule) 0 0) bottom / calc(100% - 6px) 2px no-repeat; }
 .grid .detail { padding-left: 12px; color: var(--soft); }
+.grid .name + .name:last-child { padding-left: 12px; }
 .mark {
-  display: block; min-width: 54px; padding: 2px 6px; border: 1px solid transparent; border-radius: 5px;
+  display: block; min-width: 62px; padding: 2px 6px; border: 1px solid transparent; border-radius: 5px;
   background: var(--wash); color: var(--tone); font-size: 13px; text-align: center; text-decoration: none; white-space: nowrap;
 }
 .mark.bad { background: var(--tone); color: var(--card); font-weight: 700; print-color-adjust: exact; }
@@ -70,9 +71,11 @@ a.mark:hover { border-color: var(--ink); }
 label { display: flex; gap: 10px; align-items: center; margin-bottom: 12px; color: var(--soft); }
 input { width: min(340px, 60%); padding: 4px 8px; border: 1px solid var(--soft); border-radius: 5px; background: var(--card); color: var(--ink); font: inherit; }
 details { border-top: 1px solid var(--rule); }
+details[data-pack]:not([open]) { content-visibility: auto; contain-intrinsic-height: 36px; }
 summary { padding: 5px 2px; cursor: pointer; overflow-wrap: anywhere; }
+summary:focus-visible { outline-offset: -3px; }
 summary:hover { background: var(--page); }
-summary .mark { display: inline-block; min-width: 62px; margin-right: 6px; }
+summary .mark { display: inline-block; margin-right: 6px; }
 summary b { margin-right: 6px; font: 600 13px var(--mono); }
 summary span:last-child { color: var(--soft); font-size: 14px; }
 .body { padding: 8px 0 16px 20px; }

@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+ensure_apt chromium libxml2-utils

@@ -1,0 +1,115 @@
+// Needs Chromium.
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { afterAll, beforeAll, expect, it } from 'vitest';
+import type { RunRecord } from '../../harness/record/schema.js';
+import { renderHtml } from '../../reports/index.js';
+import { startChromium } from '../../scripts/chromium.mjs';
+import { makeLargeRun, makeOomRun, makeRunQuoting, makeUnfinishedRuns } from './records.js';
+import { AWKWARD_TEXTS } from './texts.js';
+
+const folder = mkdtempSync(join(tmpdir(), 'pinprobe-html-'));
+const PATIENT = { timeout: 60_000 };
+let chromium: Awaited<ReturnType<typeof startChromium>>;
+
+beforeAll(async () => {
+  chromium = await startChromium();
+});
+afterAll(async () => {
+  await chromium?.close();
+  rmSync(folder, { recursive: true });
+});
+
+function open(record: RunRecord, options = {}) {
+  writeFileSync(join(folder, 'report.html'), renderHtml(record));
+  return chromium.open(join(folder, 'report.html'), options);
+}
+
+it('shows the answer, loads nothing and raises no error, for every kind of run', async () => {
+  for (const [opening, run] of Object.entries({
+    'First OOM: cuMemPoolCreate': makeOomRun(),
+    ...makeUnfinishedRuns(),
+  })) {
+    const page = await open(run);
+    expect(await page.evaluate(`document.getElementById('answer').innerText.replace('\\n', ': ')`)).toContain(opening);
+    expect([page.requests.length, page.errors]).toEqual([1, []]);
+  }
+});
+
+it.each(['light', 'dark'])('has a contrast of 4.5 or more for all text in %s', async (scheme) => {
+  const page = await open(
+    makeOomRun({
+      cases: [...makeOomRun().cases.slice(0, 20), ...(Object.values(makeUnfinishedRuns())[1]?.cases.slice(20) ?? [])],
+    }),
+    { scheme },
+  );
+  const pairs: [string, string][] = await page.evaluate(`
+    const behind = (node) => {
+      const { backgroundColor } = getComputedStyle(node);
+      return backgroundColor === 'rgba(0, 0, 0, 0)' ? behind(node.parentElement) : backgroundColor;
+    };
+    [...document.querySelectorAll('main, main *')].map((node) => [getComputedStyle(node).color, behind(node)])`);
+  const luminance = (colour: string) =>
+    (colour.match(/\d+/g) ?? []).reduce(
+      (sum, part, index) =>
+        sum + ((Number(part) / 255 + 0.055) / 1.055) ** 2.4 * ([0.2126, 0.7152, 0.0722][index] ?? 0),
+      0.05,
+    );
+  const ratios = pairs.map((pair) => pair.map(luminance)).map((pair) => Math.max(...pair) / Math.min(...pair));
+  expect(Math.min(...ratios)).toBeGreaterThanOrEqual(4.5);
+  expect(luminance(pairs[0]?.[1] ?? '') < 0.5).toBe(scheme === 'dark');
+});
+
+it('goes from the grid to a case and back by keyboard', async () => {
+  const page = await open(makeOomRun());
+  const focused = () => page.evaluate('document.activeElement.title || document.activeElement.parentElement.id');
+  for (const key of ['Tab', 'Tab', 'Tab', 'Tab']) await page.press(key);
+  expect(await focused()).toBe('legacy-revoke-on-on-fresh');
+  for (const key of ['ArrowLeft', 'ArrowRight', 'ArrowDown', 'Enter']) await page.press(key);
+  await expect.poll(focused, PATIENT).toBe('case-per-thread-keep-on-on-reuse');
+  expect(await page.evaluate('document.activeElement.parentElement.innerText')).toContain('cuMemPoolDestroy');
+  for (const key of ['Tab', 'Enter']) await page.press(key);
+  expect(await focused()).toBe('per-thread-keep-on-on-reuse');
+});
+
+it('filters 4,800 cases and unpacks the one that is opened', async () => {
+  const run = makeLargeRun();
+  Object.assign(run.cases.find(({ id }) => id === 'per-thread-keep-on-off-reuse-77mib') ?? {}, {
+    message: 'naïve <i>',
+  });
+  const page = await open(run);
+  expect(await page.evaluate(`document.querySelectorAll('.grid a').length`)).toBe(4800);
+  expect(await page.evaluate(`document.querySelector('.tall').scrollTop`)).toBeGreaterThan(0);
+  await page.evaluate(`document.getElementById('filter').focus()`);
+  await page.type('77MiB per-thread-keep-on-off-reuse');
+  expect(await page.evaluate(`document.getElementById('shown').innerText`)).toBe('1 of 4800');
+  for (const key of ['Tab', 'Enter']) await page.press(key);
+  await expect
+    .poll(() => page.evaluate('document.activeElement.parentElement.innerText'), PATIENT)
+    .toMatch(/naïve <i>.*Address space.*cuMemPoolDestroy/s);
+  expect(page.errors).toEqual([]);
+});
+
+it('shows the evidence without scripts, and fits a phone', async () => {
+  const page = await open(makeOomRun(), { scripts: false, width: 380 });
+  expect(await page.evaluate('document.body.innerText')).toContain('Failed to create CPU mapping');
+  expect(await page.evaluate('document.documentElement.scrollWidth')).toBeLessThanOrEqual(380);
+});
+
+it("shows a child's markup as text", async () => {
+  const page = await open(makeRunQuoting(AWKWARD_TEXTS.join(' ')));
+  expect(await page.evaluate(`document.querySelectorAll('img, #intruder').length`)).toBe(0);
+  expect(await page.evaluate('document.body.innerText')).toContain('<b id="intruder">');
+});
+
+it("makes the README's picture from a run folder", async () => {
+  writeFileSync(join(folder, 'report.html'), renderHtml(makeOomRun()));
+  await execa(process.execPath, ['scripts/screenshot.mjs', folder, join(folder, 'report.png')]);
+  const png = readFileSync(join(folder, 'report.png'));
+  expect([png.toString('latin1', 1, 4), png.readUInt32BE(16)]).toEqual(['PNG', 920]);
+  expect(png.length).toBeLessThan(150_000);
+  const refused = await execa(process.execPath, ['scripts/screenshot.mjs', join(folder, 'none')], { reject: false });
+  expect([refused.exitCode, refused.stderr]).toEqual([2, expect.stringContaining('There is no report.html')]);
+});
