@@ -9,7 +9,7 @@ import { BuildError } from './error.js';
 import { type CommandLines, commandLines } from './flags.js';
 import type { Compiler } from './identify.js';
 import { PARTS, type Part, partFileName } from './parts.js';
-import { readSources, type Sources, writeSources } from './sources.js';
+import { joinUnits, readSources, type Sources, writeSources } from './sources.js';
 import type { Target } from './target.js';
 
 export { BuildError } from './error.js';
@@ -31,7 +31,7 @@ const LOG = 'build.log';
 export async function buildPart(part: Part, { target = 'host', signal }: BuildOptions = {}): Promise<Built> {
   const compiler = await findCompiler(target);
   const { kind, folders } = PARTS[part];
-  const sources = readSources(folders, compiler.system);
+  const sources = joinUnits(readSources(folders, compiler.system), compiler.system);
   const lines = commandLines(compiler, { kind });
   const output = partFileName(part, target);
 

@@ -1,7 +1,7 @@
 import { copyFileSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { errorCode, reasonOf, UserError } from '../errors.js';
-import { type BuildOptions, buildPart } from './build.js';
+import { type BuildOptions, type Built, buildPart } from './build.js';
 import { BuildError } from './error.js';
 import { PARTS, type Part, partFileName } from './parts.js';
 import { readSources, writeSources } from './sources.js';
@@ -19,7 +19,6 @@ export async function exportParts({ target = 'host', out, signal }: BuildOptions
     sourceFolder: join(out, 'source'),
     logFile: join(out, 'build.log'),
   } as Exported;
-  const logs: string[] = [];
   try {
     mkdirSync(out, { recursive: true });
     for (const part of parts) {
@@ -27,22 +26,22 @@ export async function exportParts({ target = 'host', out, signal }: BuildOptions
       rmSync(exported.files[part], { force: true });
       writeSources(readSources(PARTS[part].folders, systemOf(target)), exported.sourceFolder);
     }
-    try {
-      for (const part of parts) {
-        const { path, log, compiler } = await buildPart(part, { target, signal });
-        logs.push(log);
-        copyFileSync(path, exported.files[part]);
-        exported.compiler = compiler;
-      }
-    } catch (error) {
-      logs.push(error instanceof BuildError ? error.log : `${reasonOf(error)}\n`);
-      throw error;
-    } finally {
-      writeFileSync(exported.logFile, logs.join('\n'));
+    const builds = await Promise.allSettled(parts.map((part) => buildPart(part, { target, signal })));
+    // With no compiler, every part has the same thing to say.
+    writeFileSync(exported.logFile, [...new Set(builds.map(logOf))].join('\n'));
+    for (const [index, build] of builds.entries()) {
+      if (build.status === 'rejected') throw build.reason;
+      copyFileSync(build.value.path, exported.files[parts[index] as Part]);
+      exported.compiler = build.value.compiler;
     }
   } catch (error) {
     if (signal?.aborted || !errorCode(error)) throw error;
     throw new UserError(`Cannot write the build to ${out}: ${reasonOf(error)}.`);
   }
   return exported;
+}
+
+function logOf(build: PromiseSettledResult<Built>): string {
+  if (build.status === 'fulfilled') return build.value.log;
+  return build.reason instanceof BuildError ? build.reason.log : `${reasonOf(build.reason)}\n`;
 }

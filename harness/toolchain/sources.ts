@@ -31,6 +31,23 @@ export function readSources(folders: readonly string[], system: System): Sources
   return { units, files };
 }
 
+/**
+ * Joins the units into two, which takes under half the compiler time. File-local names must therefore be unique within
+ * a part. The system's own code stays apart, and with it the macros of its headers.
+ */
+export function joinUnits({ units, files }: Sources, system: System): Sources {
+  const isOwn = (unit: string) => unit.includes(`/${system}/`);
+  const groups = {
+    'all-portable.cpp': units.filter((unit) => !isOwn(unit)),
+    [`all-${system}.cpp`]: units.filter(isOwn),
+  };
+  const joined = Object.entries(groups).map(([name, members]): [string, Buffer] => [
+    name,
+    Buffer.from(members.map((unit) => `#include "${unit}"\n`).join('')),
+  ]);
+  return { units: Object.keys(groups), files: new Map([...files, ...joined]) };
+}
+
 export function writeSources({ files }: Sources, folder: string): void {
   for (const [path, content] of files) {
     mkdirSync(dirname(join(folder, path)), { recursive: true });

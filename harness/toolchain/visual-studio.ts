@@ -9,10 +9,10 @@ import { findProgram, runTool, type Variables } from './tool.js';
 
 // Without `-products *`, vswhere leaves out the Build Tools, which is what most runners have.
 const QUERY = ['-products', '*', '-requires', 'Microsoft.VisualStudio.Component.VC.Tools.x86.x64', '-prerelease'];
-const FORMAT = ['-sort', '-format', 'json', '-utf8'];
+const FORMAT = ['-format', 'json', '-utf8'];
 
 const installationsSchema = z.array(
-  z.object({ installationPath: z.string(), installationVersion: z.string(), isPrerelease: z.boolean().optional() }),
+  z.object({ installationPath: z.string(), installationVersion: z.string(), isPrerelease: z.unknown().optional() }),
 );
 
 /** The newest Visual Studio with the x64 C++ tools, a release before any preview. A string says why there is none. */
@@ -27,6 +27,8 @@ export async function findVisualStudio(): Promise<Compiler | string> {
   const usable = installations.filter(({ installationPath }) =>
     existsSync(join(scriptFolder(installationPath), 'vcvarsall.bat')),
   );
+  // Visual Studio 2017's vswhere has no -sort.
+  usable.sort((a, b) => b.installationVersion.localeCompare(a.installationVersion, 'en', { numeric: true }));
   const chosen = usable.find(({ isPrerelease }) => !isPrerelease) ?? usable[0];
   if (!chosen) return 'no installation has the x64 C++ tools';
   let launch: Promise<Launch> | undefined;

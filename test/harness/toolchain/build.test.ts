@@ -49,7 +49,7 @@ afterEach(() => {
 test('a second build is served from the cache, with the first log', async () => {
   const first = await buildPart('probe');
   expect(await output(first)).toBe('1');
-  expect(first.log).toContain('probe/main.cpp');
+  expect(first.log).toContain('all-portable.cpp');
   writeFileSync(join(dirname(first.path), 'build.log'), 'kept');
   write('probe-cpp/simulator/driver.cpp', 'int unrelated;\n');
   expect(await buildPart('probe')).toEqual({ ...first, log: 'kept' });
@@ -89,7 +89,7 @@ test('a failed build names the first error, keeps the log and caches nothing', a
   const error = await buildPart('probe').catch((thrown) => thrown);
   expect(error).toBeInstanceOf(BuildError);
   expect(error.message).toMatch(/^Cannot build pinprobe-probe.*planted mistake/);
-  expect(error.log).toMatch(/\$ .*probe\/main\.cpp/);
+  expect(error.log).toMatch(/\$ .*all-portable\.cpp.*probe.main\.cpp/s);
   expect(readdirSync(cache())).toEqual([]);
 });
 
