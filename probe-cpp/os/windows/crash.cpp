@@ -46,6 +46,12 @@ LONG WINAPI onException(EXCEPTION_POINTERS* exception) {
   dieOf(exception->ExceptionRecord->ExceptionCode, exception->ExceptionRecord->ExceptionAddress);
 }
 
+// The search for a handler itself needs stack, which the thread may not have. So an overflow is taken before it.
+LONG WINAPI onFirstChance(EXCEPTION_POINTERS* exception) {
+  const bool overflow = exception->ExceptionRecord->ExceptionCode == EXCEPTION_STACK_OVERFLOW;
+  return overflow ? onException(exception) : EXCEPTION_CONTINUE_SEARCH;
+}
+
 // A pure virtual call and std::terminate end here too, by way of abort().
 void onAbort(int) { dieOf(kFatalAppExit, nullptr); }
 
@@ -62,6 +68,7 @@ void reportCrashes(void (*report)(const Crash&)) {
   // Room for the handler after this thread's stack has overflowed.
   ULONG spareStackBytes = 64 * 1024;
   SetThreadStackGuarantee(&spareStackBytes);
+  AddVectoredExceptionHandler(0, onFirstChance);
   SetUnhandledExceptionFilter(onException);
   std::signal(SIGABRT, onAbort);
   _set_invalid_parameter_handler(onInvalidParameter);

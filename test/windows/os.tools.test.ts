@@ -1,0 +1,4 @@
+import { runWine } from '../support/wine.js';
+import { testWindowsOs } from './os-suite.js';
+
+testWindowsOs(runWine);
