@@ -14,6 +14,7 @@ interface Witness {
   factors: Record<string, string>;
   tries: readonly Try[];
   passes: number;
+  failures: number;
 }
 
 interface Group extends Pick<Failure, 'outcome' | 'api' | 'status' | 'cause'> {
@@ -32,7 +33,8 @@ export function findFailures(run: ObservedRun): { failures: Failure[]; condition
     const peers = listPeers(witnesses, hits);
     const observations = observe(peers, hits);
     const inference = inferConditions(observations, gap !== undefined);
-    const sample = { cases: observations.length, failing: hits.size, masked: peers.length - observations.length, gap };
+    const masked = observations.filter(({ total }) => total === 0).length;
+    const sample = { cases: peers.length - masked, failing: hits.size, masked, gap };
     const { failed, total } = inference.tries;
     return {
       ...way,
@@ -48,9 +50,7 @@ export function findFailures(run: ObservedRun): { failures: Failure[]; condition
   if (failures.length === 1) return { failures, conditions: failures[0]?.conditions ?? [] };
 
   const hits = new Map(
-    witnesses
-      .map((witness) => [witness, witness.tries.filter(isFailure).length] as const)
-      .filter(([, count]) => count > 0),
+    witnesses.map((witness) => [witness, witness.failures] as const).filter(([, count]) => count > 0),
   );
   return {
     failures,
@@ -74,6 +74,7 @@ function listWitnesses(cases: readonly CaseRecord[]): Witness[] {
       factors: hasSeveralDevices ? { ...result.factors, device: String(result.device) } : result.factors,
       tries,
       passes: tries.filter(({ outcome }) => outcome === 'passed').length,
+      failures: tries.filter(isFailure).length,
     };
   });
 }
@@ -119,12 +120,10 @@ function listPeers(witnesses: readonly Witness[], hits: ReadonlyMap<Witness, num
   return witnesses.filter(({ result }) => kinds.has(result.kind));
 }
 
-/** A try that failed in another way counts for nothing: it may have ended before this failure could strike. */
 function observe(peers: readonly Witness[], hits: ReadonlyMap<Witness, number>): Observation[] {
-  return peers
-    .map((witness) => {
-      const failed = hits.get(witness) ?? 0;
-      return { factors: witness.factors, failed, total: failed + witness.passes };
-    })
-    .filter(({ total }) => total > 0);
+  return peers.map((witness) => {
+    const { factors, passes, failures } = witness;
+    const failed = hits.get(witness) ?? 0;
+    return { factors, failed, total: failed + passes, others: failures - failed };
+  });
 }

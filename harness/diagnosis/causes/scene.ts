@@ -84,7 +84,11 @@ export function neededMemory(scene: Scene, location: 'host' | 'device'): number 
   if (bytes === undefined || scene.location !== location) return 0;
   // Pages that are already resident take no more RAM when they are registered.
   if (kind === 'register') return Math.max(0, bytes - (now.resident ?? bytes));
-  if (kind !== 'pool-alloc') return bytes;
+  return kind === 'pool-alloc' ? poolGrowth(now, bytes) : bytes;
+}
+
+/** How much a pool has to grow to serve `bytes`. */
+function poolGrowth(now: Snapshot, bytes: number): number {
   const spare = now.poolReserved === undefined || now.poolUsed === undefined ? 0 : now.poolReserved - now.poolUsed;
   return roundToPoolGrain(Math.max(0, bytes - spare));
 }
@@ -103,6 +107,7 @@ export function neededAddressSpace(scene: Scene): { bytes: number; sure: boolean
     return reservation === undefined ? undefined : { bytes: reservation, sure: true };
   }
   if (bytes === undefined) return undefined;
+  if (kind === 'pool-alloc' && poolGrowth(now, bytes) === 0) return undefined;
   return { bytes, sure: kind === 'alloc' || kind === 'reserve' };
 }
 

@@ -71,14 +71,23 @@ function chooseTerms(table: Table): Term[] {
   if (!exact) return coverLoosely(table);
   const isFlaky = table.rows.some(({ failed, total }) => failed > 0 && failed < total);
   if (!isFlaky && exact.length === 1) return exact;
-  const [fitted, bonus] = isFlaky ? [generalise(table, exact), 0] : [exact, EXACT_BONUS];
+  const [fitted, bonus] = isFlaky ? [generalise(table, exact), 0] : [dropFlukes(table, exact), EXACT_BONUS];
   const loose = coverLoosely(table);
   return scoreTerms(table, fitted) + bonus >= scoreTerms(table, loose) ? fitted : loose;
 }
 
-/** Where a failure strikes more often than in the rest of `rows`. */
-function findHotspots(table: Table, rows: readonly Row[]): Term[] {
-  const within = { ...table, rows };
+/** A term that accounts for one failed try and no more would fit any stray failure. */
+function dropFlukes({ rows }: Table, terms: readonly Term[]): Term[] {
+  return terms.filter((term) => {
+    const others = terms.filter((other) => other !== term);
+    return tally(rows.filter((row) => holds(term, row) && !holdsAny(others, row))).failed > 1;
+  });
+}
+
+/** Where, within `conditions`, the failure strikes more often. */
+function findHotspots(table: Table, conditions: readonly Term[]): Term[] {
+  const narrow = (rows: readonly Row[]): Row[] => rows.filter((row) => holdsAny(conditions, row));
+  const within = { ...table, rows: narrow(table.rows), rowsWithOthers: narrow(table.rowsWithOthers) };
   const terms = coverLoosely(within);
   return terms.length > 0 && beatsChance(within, terms) ? terms : [];
 }
@@ -99,7 +108,7 @@ function listEquivalents({ rows }: Table, term: Term): Term[] {
 function describeTerms(table: Table, terms: readonly Term[]): Inference {
   const inside = table.rows.filter((row) => holdsAny(terms, row));
   const strays = table.rows.filter((row) => row.failed > 0 && !holdsAny(terms, row));
-  const hotspots = findHotspots(table, inside);
+  const hotspots = findHotspots(table, terms);
   const named = new Set([...terms, ...hotspots].flatMap((term) => Object.keys(toCondition(table, term))));
   return {
     kind: 'found',

@@ -41,8 +41,13 @@ function priceTerms(table: Table, terms: readonly Term[]): number {
 /** The prices of all sets of terms add up to less than 2 in odds, so at most 5% of pure noise gets past this. */
 const SIGNIFICANCE = 0.025;
 
-/** Fisher's exact test, corrected for every other set of terms that could have been picked. */
+/**
+ * Fisher's exact test, corrected for every other set of terms that could have been picked. Another failure may come
+ * before this one and hide it, or after it and hide only the passes, so the terms must stand either way.
+ */
 export function beatsChance(table: Table, terms: readonly Term[]): boolean {
-  const inside = tally(table.rows.filter((row) => holdsAny(terms, row)));
-  return logChanceOfCluster(inside, tally(table.rows)) + priceTerms(table, terms) < Math.log(SIGNIFICANCE);
+  return [table.rows, table.rowsWithOthers].every((rows) => {
+    const inside = tally(rows.filter((row) => holdsAny(terms, row)));
+    return logChanceOfCluster(inside, tally(rows)) + priceTerms(table, terms) < Math.log(SIGNIFICANCE);
+  });
 }

@@ -2,8 +2,11 @@
 import type { Condition } from '../../record/findings.js';
 import type { Tally } from '../statistics.js';
 
+/** `total` counts the tries that passed or failed in the way under study. */
 export interface Observation extends Tally {
   factors: Readonly<Record<string, string>>;
+  /** Tries that failed in another way. */
+  others: number;
 }
 
 export interface Row extends Tally {
@@ -16,6 +19,8 @@ export type Term = readonly number[];
 
 export interface Table {
   rows: readonly Row[];
+  /** Every case, with the tries that failed in another way counted as passes. */
+  rowsWithOthers: readonly Row[];
   /** Only of factors that take more than one value in these rows. */
   literals: readonly { factor: string; value: string }[];
   /** How many different terms there are of each length. */
@@ -24,10 +29,13 @@ export interface Table {
 
 export function buildTable(observations: readonly Observation[]): Table {
   const ids = new Map<string, Map<string, number>>();
-  for (const { factors } of observations) {
+  for (const { factors, total } of observations) {
+    if (total === 0) continue;
     for (const factor in factors) {
-      const values = ids.get(factor) ?? new Map<string, number>();
-      ids.set(factor, values.set(factors[factor] as string, 0));
+      const value = factors[factor] as string;
+      const values = ids.get(factor);
+      if (!values) ids.set(factor, new Map([[value, 0]]));
+      else if (!values.has(value)) values.set(value, 0);
     }
   }
   const varying = [...ids].filter(([, values]) => values.size > 1);
@@ -38,15 +46,18 @@ export function buildTable(observations: readonly Observation[]): Table {
     const shorter = termCounts;
     termCounts = [...shorter, 0].map((count, length) => count + (shorter[length - 1] ?? 0) * values.size);
   }
-  const rows = observations.map(({ factors, failed, total }) => {
+  const rows: Row[] = [];
+  const rowsWithOthers: Row[] = [];
+  for (const { factors, failed, total, others } of observations) {
     const held: number[] = [];
     for (const [factor, values] of varying) {
       const literal = values.get(factors[factor] as string);
       if (literal !== undefined) held.push(literal);
     }
-    return { failed, total, literals: held };
-  });
-  return { rows, literals, termCounts };
+    if (total > 0) rows.push({ failed, total, literals: held });
+    rowsWithOthers.push({ failed, total: total + others, literals: held });
+  }
+  return { rows, rowsWithOthers, literals, termCounts };
 }
 
 export function holds(term: Term, row: Row): boolean {
