@@ -1,0 +1,82 @@
+#include "capture.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace pinprobe::evidence {
+
+using journal::kEvidence;
+
+void captureCounters(journal::Journal& journal, const char* section) {
+  journal::FigureNotes notes(journal, section);
+  os::collectCounters(notes);
+}
+
+void captureResources(journal::Journal& journal, const Ledger& ledger, const Request& request) {
+  captureCounters(journal, "failure");
+  journal::FigureNotes notes(journal, "failure");
+  notes.figure("livePools", ledger.pools);
+  notes.figure("liveUncappedPools", ledger.uncappedPools);
+  notes.figure("liveBuffers", ledger.buffers);
+  notes.figure("livePinnedBytes", ledger.pinnedBytes);
+  notes.figure("pendingFrees", ledger.pendingFrees);
+  notes.figure("uncappedPoolReservation", ledger.uncappedPoolReservation);
+  if (request.poolCap) notes.figure("poolCap", *request.poolCap ? *request.poolCap : os::kUnlimited);
+  if (request.onHost) journal.note("request", "location", *request.onHost ? "host" : "device");
+}
+
+void captureStatusName(journal::Journal& journal, const cu::Api& api, const char* section, cu::Status status) {
+  const char* text = nullptr;
+  if (ask(journal, kEvidence, "cuGetErrorName", api.cuGetErrorName, status, &text) && text) {
+    journal.note(section, "statusName", text);
+  }
+  text = nullptr;
+  if (ask(journal, kEvidence, "cuGetErrorString", api.cuGetErrorString, status, &text) && text) {
+    journal.note(section, "statusText", text);
+  }
+}
+
+void captureDriverLog(journal::Journal& journal, const cu::Api& api) {
+  constexpr size_t kKeptBytes = 6000;
+  static char buffer[25600];  // the most that the driver keeps
+  size_t size = sizeof buffer;
+  unsigned* const fromTheStart = nullptr;
+  if (!ask(journal, kEvidence, "cuLogsDumpToMemory", api.cuLogsDumpToMemory, fromTheStart, buffer, &size, 0u)) return;
+  std::string_view log(buffer, std::min(size, sizeof buffer));
+  log = log.substr(0, log.find('\0'));
+  journal.note("driver", "log", log.substr(log.size() - std::min(log.size(), kKeptBytes)));
+}
+
+void captureDriverFigures(journal::Journal& journal, const cu::Api& api, const Request& request) {
+  journal::FigureNotes notes(journal, "failure");
+  const std::pair<const char*, int> counters[] = {{"poolReserved", cu::kPoolReserved},
+                                                  {"poolReservedHigh", cu::kPoolReservedHigh},
+                                                  {"poolUsed", cu::kPoolUsed},
+                                                  {"poolUsedHigh", cu::kPoolUsedHigh}};
+  for (const auto& [name, attribute] : counters) {
+    uint64_t value = 0;
+    if (request.pool &&
+        ask(journal, kEvidence, "cuMemPoolGetAttribute", api.cuMemPoolGetAttribute, request.pool, attribute, &value)) {
+      notes.figure(name, value);
+    }
+  }
+
+  size_t gpuFree = 0, gpuTotal = 0;
+  if (ask(journal, kEvidence, "cuMemGetInfo", api.cuMemGetInfo, &gpuFree, &gpuTotal)) {
+    notes.figure("gpuFree", gpuFree);
+    notes.figure("gpuTotal", gpuTotal);
+  }
+
+  cu::Device device = 0;
+  os::Luid luid{};
+  unsigned nodeMask = 0;
+  if (ask(journal, kEvidence, "cuCtxGetDevice", api.cuCtxGetDevice, &device) &&
+      ask(journal, kEvidence, "cuDeviceGetLuid", api.cuDeviceGetLuid, luid.bytes, &nodeMask, device)) {
+    query(journal, "QueryVideoMemoryInfo", kEvidence, [&] {
+      os::collectAdapterCounters(luid, notes);
+      return cu::kSuccess;
+    });
+  }
+}
+
+}  // namespace pinprobe::evidence

@@ -1,0 +1,66 @@
+// Collects the evidence of a failure, in stages. Each is in the journal before the next starts, since each later one
+// can hang or crash. Nothing here allocates or opens a file.
+#pragma once
+
+#include <optional>
+
+#include "../driver/api.h"
+#include "../journal/journal.h"
+
+namespace pinprobe::evidence {
+
+// What the process holds, by its own count.
+struct Ledger {
+  uint64_t pools = 0;
+  uint64_t uncappedPools = 0;
+  uint64_t buffers = 0;
+  uint64_t pinnedBytes = 0;
+  uint64_t pendingFrees = 0;
+  uint64_t uncappedPoolReservation = os::kUnavailable;
+
+  void addBuffer(uint64_t bytes) {
+    ++buffers;
+    pinnedBytes += bytes;
+  }
+  void removeBuffer(uint64_t bytes) {
+    --buffers;
+    pinnedBytes -= bytes;
+  }
+};
+
+// What the failed call was after.
+struct Request {
+  std::optional<bool> onHost;
+  cu::Pool pool = nullptr;
+  std::optional<uint64_t> poolCap;  // 0 for none
+};
+
+// Makes one journaled call whose failure is only an answer. `call` returns a status.
+template <typename Call>
+cu::Status query(journal::Journal& journal, const char* name, uint16_t flags, Call call) {
+  const journal::ApiName api = journal::apiName(name);
+  journal::Entry entry{&api};
+  entry.flags = static_cast<uint16_t>(flags | journal::kTolerated);
+  journal::Record& record = journal.begin(entry);
+  const cu::Status status = call();
+  journal.end(record, status);
+  return status;
+}
+
+// A query of one driver function. False when the driver lacks it or it failed: its outputs must not be read then.
+template <typename Function, typename... Arguments>
+bool ask(journal::Journal& journal, uint16_t flags, const char* name, Function function, Arguments... arguments) {
+  return function && query(journal, name, flags, [&] { return function(arguments...); }) == cu::kSuccess;
+}
+
+// Notes the OS's counters under `section`.
+void captureCounters(journal::Journal& journal, const char* section);
+// The OS's counters and the ledger. Makes no driver call.
+void captureResources(journal::Journal& journal, const Ledger& ledger, const Request& request);
+// The driver's name and text for a status, as `section.statusName` and `section.statusText`.
+void captureStatusName(journal::Journal& journal, const cu::Api& api, const char* section, cu::Status status);
+void captureDriverLog(journal::Journal& journal, const cu::Api& api);
+// Pool counters, GPU memory and the adapter's budget.
+void captureDriverFigures(journal::Journal& journal, const cu::Api& api, const Request& request);
+
+}  // namespace pinprobe::evidence

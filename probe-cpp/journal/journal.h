@@ -1,0 +1,71 @@
+// Writes the journal. Once it is open, nothing here makes a system call, allocates or locks.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "../os/os.h"
+#include "format.h"
+
+namespace pinprobe::journal {
+
+struct Capacity {
+  uint32_t records;  // a power of two
+  uint32_t samples;
+  uint32_t noteBytes;
+};
+
+// What is known of a call before it is made.
+struct Entry {
+  const ApiName* api;
+  int32_t cycle = kNoCycle;
+  uint32_t line = 0;
+  uint32_t thread = 0;
+  uint16_t flags = 0;
+  uint16_t argumentCount = 0;
+  uint64_t bytes = 0;
+  uint64_t arguments[kMaxArguments] = {};
+};
+
+ApiName apiName(std::string_view name);
+
+class Journal {
+ public:
+  bool open(const std::string& path, Capacity capacity, os::Open mode, std::string& error);
+
+  Record& begin(const Entry& entry);
+  // The outputs are kept only when `status` is 0.
+  void end(Record& record, int status, uint64_t output0 = 0, uint64_t output1 = 0);
+
+  // False when an earlier failure holds the slot. `record` is null when no call has been made.
+  bool recordFailure(FailureKind kind, const Record* record);
+  // The first ending stands.
+  void recordEnding(Ending ending);
+  void recordSample(uint64_t cycle, const os::Usage& usage);
+  void recordCrash(const os::Crash& crash);
+
+  // Appends `section.key=value`. A note that does not fit is dropped.
+  void note(std::string_view section, std::string_view key, std::string_view value);
+  void note(std::string_view section, std::string_view key, uint64_t value);
+
+  Header& header() { return *header_; }
+
+ private:
+  Header* header_ = nullptr;
+  Record* ring_ = nullptr;
+  Sample* samples_ = nullptr;
+  char* notes_ = nullptr;
+};
+
+// Writes figures as the notes of one section, and leaves out those that are unavailable.
+class FigureNotes final : public os::FigureSink {
+ public:
+  FigureNotes(Journal& journal, const char* section) : journal_(journal), section_(section) {}
+  void figure(const char* name, uint64_t value) override;
+
+ private:
+  Journal& journal_;
+  const char* section_;
+};
+
+}  // namespace pinprobe::journal

@@ -1,0 +1,130 @@
+// Stream-ordered pools and the allocations from them.
+#include <algorithm>
+
+#include "session.h"
+
+namespace pinprobe {
+namespace {
+
+// A machine without NUMA reports node -1 for its devices, and has the one node 0.
+cu::Location locationOf(const Call& call) { return {call.in[0].asInt(), std::max(call.in[1].asInt(), 0)}; }
+
+cu::Status createPool(Session& session, Call& call) {
+  cu::PoolProps props{};
+  props.allocType = cu::kAllocationPinned;
+  props.location = locationOf(call);
+  props.maxSize = call.in[2].raw;
+  evidence::Ledger& ledger = session.ledger;
+  const bool measure = props.maxSize == 0 && ledger.uncappedPoolReservation == os::kUnavailable;
+  const uint64_t before = measure ? os::usage().addressSpace : 0;
+
+  cu::Pool pool = nullptr;
+  const cu::Status status = session.api.cuMemPoolCreate(&pool, &props);
+  if (status != cu::kSuccess) return status;
+  call.out = handle(pool, props.maxSize, props.location.type != cu::kLocationDevice);
+  ++ledger.pools;
+  if (props.maxSize == 0) ++ledger.uncappedPools;
+  const uint64_t after = measure ? os::usage().addressSpace : 0;
+  if (after > before && after != os::kUnavailable) ledger.uncappedPoolReservation = after - before;
+  return status;
+}
+
+cu::Status destroyPool(Session& session, Call& call) {
+  const cu::Status status = session.api.cuMemPoolDestroy(call.in[0].as<cu::Pool>());
+  if (status != cu::kSuccess) return status;
+  --session.ledger.pools;
+  if (call.in[0].size == 0) --session.ledger.uncappedPools;
+  return status;
+}
+
+cu::Status getDefaultPool(Session& session, Call& call) {
+  cu::Location location = locationOf(call);
+  cu::Pool pool = nullptr;
+  const cu::Status status = session.api.cuMemGetDefaultMemPool(&pool, &location, cu::kAllocationPinned);
+  if (status == cu::kSuccess) call.out = handle(pool, 0, location.type != cu::kLocationDevice);
+  return status;
+}
+
+cu::Status getDevicePool(Session& session, Call& call) {
+  cu::Pool pool = nullptr;
+  const cu::Status status = session.api.cuDeviceGetDefaultMemPool(&pool, call.in[0].asInt());
+  if (status == cu::kSuccess) call.out = handle(pool);
+  return status;
+}
+
+// One device a request: the driver rejects a longer list whole if one entry cannot change.
+cu::Status setPoolAccess(Session& session, Call& call) {
+  const cu::AccessDesc access{{cu::kLocationDevice, call.in[1].asInt()}, call.in[2].asInt()};
+  return session.api.cuMemPoolSetAccess(call.in[0].as<cu::Pool>(), &access, 1);
+}
+
+cu::Status setPoolAttribute(Session& session, Call& call) {
+  uint64_t value = call.in[2].raw;
+  return session.api.cuMemPoolSetAttribute(call.in[0].as<cu::Pool>(), call.in[1].asInt(), &value);
+}
+
+cu::Status getPoolAttribute(Session& session, Call& call) {
+  uint64_t value = 0;
+  const cu::Status status = session.api.cuMemPoolGetAttribute(call.in[0].as<cu::Pool>(), call.in[1].asInt(), &value);
+  if (status == cu::kSuccess) call.out = number(value);
+  return status;
+}
+
+cu::Status allocateFromPool(Session& session, Call& call) {
+  const Value& pool = call.in[1];
+  cu::Address address = 0;
+  const cu::Status status =
+      session.api.cuMemAllocFromPoolAsync(&address, call.in[0].raw, pool.as<cu::Pool>(), call.in[2].as<cu::Stream>());
+  if (status != cu::kSuccess) return status;
+  call.out = {address, call.in[0].raw, pool.onHost};
+  if (pool.onHost) session.ledger.addBuffer(call.out.size);
+  return status;
+}
+
+cu::Status freeToPool(Session& session, Call& call) {
+  const cu::Status status = session.api.cuMemFreeAsync(call.in[0].raw, call.in[1].as<cu::Stream>());
+  if (status != cu::kSuccess) return status;
+  if (call.in[0].onHost) session.ledger.removeBuffer(call.in[0].size);
+  ++session.ledger.pendingFrees;
+  return status;
+}
+
+cu::Status recordTrim(Session& session, Call& call) {
+  const uint64_t released = call.in[0].raw - std::min(call.in[0].raw, call.in[1].raw);
+  auto& trims = session.journal.header().trims;
+  trims.least = trims.count == 0 ? released : std::min(trims.least, released);
+  trims.most = std::max(trims.most, released);
+  trims.total += released;
+  ++trims.count;
+  return cu::kSuccess;
+}
+
+}  // namespace
+
+std::vector<StepDefinition> poolSteps() {
+  return {
+      {"pool = cuMemPoolCreate location:host(2)|numa(3)|device(1)=host id:number|value|device=0 "
+       "maxSize:size|none(0)=none",
+       createPool},
+      {"cuMemPoolDestroy pool:pool!", destroyPool},
+      {"default-pool = cuMemGetDefaultMemPool location:host(2)|numa(3)|device(1)=host id:number|value|device=0",
+       getDefaultPool},
+      {"default-pool = cuDeviceGetDefaultMemPool device:device", getDevicePool},
+      {"cuMemPoolSetAccess pool:pool|default-pool device:device access:none(0)|read(1)|readwrite(3)=readwrite",
+       setPoolAccess},
+      {"cuMemPoolSetAttribute pool:pool|default-pool attribute:release-threshold(4)|reserved-high(6)|used-high(8) "
+       "value:size|max(0xffffffffffffffff)=0",
+       setPoolAttribute},
+      {"value = cuMemPoolGetAttribute pool:pool|default-pool "
+       "attribute:release-threshold(4)|reserved(5)|reserved-high(6)|used(7)|used-high(8)",
+       getPoolAttribute},
+      {"cuMemPoolTrimTo pool:pool|default-pool keep:size=0",
+       [](Session& s, Call& c) { return s.api.cuMemPoolTrimTo(c.in[0].as<cu::Pool>(), c.in[1].raw); }},
+      {"pooled = cuMemAllocFromPoolAsync size:size pool:pool|default-pool stream:stream|legacy(1)|per-thread(2)=legacy",
+       allocateFromPool, kPins},
+      {"cuMemFreeAsync buffer:pooled! stream:stream|legacy(1)|per-thread(2)=legacy", freeToPool},
+      {"recordTrim before:value after:value", recordTrim, kComposite},
+  };
+}
+
+}  // namespace pinprobe

@@ -1,0 +1,89 @@
+// The simulated driver's state. It follows what was measured on a real one; docs/simulator.md lists those facts.
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <set>
+
+#include "../driver/api.h"
+#include "settings.h"
+#include "system.h"
+
+namespace pinprobe::sim {
+
+constexpr uint64_t kPoolGranule = 32 << 20;
+
+struct PoolState {
+  bool onHost = true;
+  bool isDefault = false;
+  bool destroyed = false;
+  uint64_t cap = 0;
+  void* addresses = nullptr;
+  uint64_t addressBytes = 0;
+  uint64_t releaseThreshold = 0;
+  uint64_t used = 0, usedHigh = 0, reserved = 0, reservedHigh = 0;
+  std::map<cu::Stream, uint64_t> pendingFrees;  // only the stream that freed these bytes can reuse them yet
+};
+
+enum class Kind { Pooled, Pinned, Registered, OnDevice, Imported, Reserved };
+
+struct Allocation {
+  Kind kind;
+  uint64_t size;
+  cu::Pool pool = nullptr;
+};
+
+// What a checkpoint controller sees of this process, and changes.
+struct SharedState {
+  std::atomic<int> state;
+  std::atomic<int> gpuShift;  // how many places the restores have moved each context
+  std::atomic<int> corrupt;   // the restore is to damage pinned memory
+};
+
+// What this process has been seen to do. Faults can be conditional on it.
+using Habits = std::map<std::string, std::string>;
+
+struct Machine {
+  Settings settings;
+  bool initialized = false;
+  std::vector<int> visible;  // the physical GPU behind each ordinal
+  std::set<int> retained;
+  std::set<cu::Stream> streams;
+  std::map<cu::Pool, PoolState> pools;
+  std::map<std::pair<int, int>, cu::Pool> defaultPools;  // by location
+  std::map<cu::Address, Allocation> allocations;
+  uint64_t handlesMade = 0, poolsCreated = 0, pinnedBytes = 0, deviceBytes = 0;
+  Habits habits = {{"stream", "legacy"}, {"access", "keep"}, {"trim", "off"}, {"reset", "off"},
+                   {"pool", "reuse"},    {"gpus", "one"},    {"device", "0"}};
+  std::string log;
+  SharedState* shared = nullptr;
+
+  template <typename Handle>
+  Handle newHandle() {
+    return reinterpret_cast<Handle>(static_cast<uintptr_t>(0x1000 + ++handlesMade));
+  }
+  bool hasDevice(cu::Device device) const { return device >= 0 && static_cast<size_t>(device) < visible.size(); }
+  // The allocation that holds this whole range, or end().
+  std::map<cu::Address, Allocation>::iterator holding(cu::Address address, uint64_t size);
+  // Forgets the allocation of this kind that starts at `address`, and returns it.
+  std::optional<Allocation> takeOut(cu::Address address, Kind kind);
+  // Whether the machine has `bytes` more to pin, on behalf of one call that asked for `requested`.
+  bool canPin(uint64_t bytes, uint64_t requested) const;
+  cu::Status checkStream(cu::Stream stream) const;
+  void noteStream(cu::Stream stream);
+  // Completes the frees of one stream, or of all, and gives back what the pools no longer need.
+  void retireFrees(std::optional<cu::Stream> stream);
+  void shrinkPool(PoolState& pool, uint64_t keep);
+  // Removes a destroyed pool, once nothing in it is allocated or waiting to be freed.
+  void dropIfUnused(cu::Pool handle);
+};
+
+Machine& machine();
+// The calling thread's stack of current contexts, as device ordinals.
+std::vector<cu::Device>& contextStack();
+
+inline uint64_t inGranules(uint64_t bytes) { return (bytes + kPoolGranule - 1) / kPoolGranule * kPoolGranule; }
+inline cu::Address addressOf(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
+inline char* pointerTo(cu::Address address) { return reinterpret_cast<char*>(static_cast<uintptr_t>(address)); }
+
+}  // namespace pinprobe::sim
