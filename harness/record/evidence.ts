@@ -90,9 +90,9 @@ export type Snapshot = z.infer<typeof snapshotSchema>;
  * - `capped-pool`: create a host pool capped at 2 MiB, and allocate 1 MiB from it.
  * - `reserve-address`: cuMemAddressReserve of the address space that the failed call needed.
  * - `roomier-pool`: the failed pool allocation, from a new pool whose cap fits it.
- * - `retry`: the failed call again, at once.
+ * - `retry`: the failed call again, at once, up to 8 times. It worked if any attempt did.
  * - `chunks`: the same bytes in 8 pieces, all live together.
- * - `after-synchronize`: the failed call again, after cuCtxSynchronize.
+ * - `after-synchronize`: the failed call again, after cuCtxSynchronize, up to 8 times. It worked if all did.
  */
 export const EXPERIMENTS = [
   'small-allocation',

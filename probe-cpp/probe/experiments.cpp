@@ -1,6 +1,7 @@
 #include "experiments.h"
 
 #include <algorithm>
+#include <chrono>
 
 namespace pinprobe {
 namespace {
@@ -18,6 +19,19 @@ constexpr Taker kTakers[] = {{"cuMemPoolCreate", "cuMemPoolDestroy"},     {"cuMe
                              {"cuMemAddressReserve", "cuMemAddressFree"}, {"cuMemAlloc", "cuMemFree"}};
 
 uint64_t roundUp(uint64_t bytes, uint64_t granule) { return (bytes + granule - 1) / granule * granule; }
+
+enum class Until { Success, Failure };
+
+// One attempt proves little when a fault strikes at random. Slow attempts are not repeated.
+template <typename Attempt>
+cu::Status repeatUntil(Until until, Attempt attempt) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
+  for (int left = 7;; --left) {
+    const cu::Status status = attempt();
+    const bool decided = until == Until::Success ? status != cu::kOutOfMemory : status != cu::kSuccess;
+    if (decided || left == 0 || std::chrono::steady_clock::now() > deadline) return status;
+  }
+}
 
 class Laboratory {
  public:
@@ -51,14 +65,17 @@ class Laboratory {
     if (name_ == "cuMemAllocFromPoolAsync" && onHost && call_.in[1].size != 0 && fits) {
       experiment("roomier-pool", bytes_, [&] { return allocateFromNewPool(roundUp(bytes_, 32 * kMiB), bytes_); });
     }
-    experiment("retry", bytes_, [&] { return takeAndGiveBack(step_, call_); });
+    experiment("retry", bytes_,
+               [&] { return repeatUntil(Until::Success, [&] { return takeAndGiveBack(step_, call_); }); });
     if (bytes_ >= kChunks * 4096 && fits && fitsInFreeMemory() && name_ != "cuMemAddressReserve") {
       experiment("chunks", bytes_, [&] { return takeInChunks(); });
     }
     if (!hasContext) return;
     experiment("after-synchronize", bytes_, [&] {
-      const cu::Status status = api.cuCtxSynchronize();
-      return status == cu::kSuccess ? takeAndGiveBack(step_, call_) : status;
+      return repeatUntil(Until::Failure, [&] {
+        const cu::Status status = api.cuCtxSynchronize();
+        return status == cu::kSuccess ? takeAndGiveBack(step_, call_) : status;
+      });
     });
   }
 
