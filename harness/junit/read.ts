@@ -1,5 +1,4 @@
 import { reasonOf, UserError } from '../errors.js';
-import { formatBytes } from '../record/vocabulary.js';
 import { readText } from '../text/read.js';
 import { type Passage, Source } from './source.js';
 import { decodeEntities, type Element, parseXml } from './xml.js';
@@ -40,13 +39,6 @@ const RERUNS = ['rerunFailure', 'rerunError', 'flakyFailure', 'flakyError'];
 /** The test cases of a JUnit file, in its order. A file that is cut off, too large or not JUnit is a `UserError`. */
 export function readJunit(path: string): JunitCase[] {
   return parseJunit(readText(path, 'the JUnit file', MAX_JUNIT_BYTES), path).cases;
-}
-
-export function checkJunitSize(sizeBytes: number, path: string): void {
-  if (sizeBytes <= MAX_JUNIT_BYTES) return;
-  throw new UserError(
-    `Cannot read the JUnit file ${path}: it is larger than the limit of ${formatBytes(MAX_JUNIT_BYTES)}.`,
-  );
 }
 
 /** As `readJunit`, for text whose lines end in `\n`. */

@@ -1,31 +1,50 @@
 import { WORDS } from './words.js';
 
 /** Finds every word of the vocabulary in one step a character (Aho-Corasick), whatever the text holds. */
-export interface Automaton {
+interface Automaton {
   /** The column of each UTF-16 code unit. */
   columns: Uint8Array;
-  /** The next state, at `state * WIDTH + column`. */
-  steps: Uint16Array;
-  /** The words that end in each state. */
-  bits: Int32Array;
+  /** A row for each state, which goes by its row's offset. Its last cell holds the words that end there. */
+  rows: Int32Array;
 }
 
-export const WIDTH = 64;
+/** Where a search stands. */
+export interface Cursor {
+  index: number;
+  state: number;
+  words: number;
+}
+
+const WIDTH = 64;
+const WORDS_CELL = WIDTH - 1;
 
 let built: Automaton | undefined;
 
-export function getAutomaton(): Automaton {
+/** Moves the cursor to `limit` or the next line break, whichever is first, and adds the words on the way. */
+export function advance(cursor: Cursor, codes: Uint16Array, limit: number): void {
   built ??= buildAutomaton();
-  return built;
+  const { columns, rows } = built;
+  let { index, state, words } = cursor;
+  // The hot loop of the scanner. Literals stand for the line breaks and `WORDS_CELL`, which a bundler makes variables.
+  for (; index < limit; index++) {
+    const code = codes[index] as number;
+    if (code <= 13 && (code === 10 || code === 13)) break;
+    state = rows[state + (columns[code] as number)] as number;
+    words |= rows[state + 63] as number;
+  }
+  cursor.index = index;
+  cursor.state = state;
+  cursor.words = words;
 }
 
 /** The bits of the words in `text`. */
 export function findWords(text: string): number {
-  const { columns, steps, bits } = getAutomaton();
+  built ??= buildAutomaton();
+  const { columns, rows } = built;
   let words = 0;
   for (let index = 0, state = 0; index < text.length; index++) {
-    state = steps[state * WIDTH + (columns[text.charCodeAt(index)] as number)] as number;
-    words |= bits[state] as number;
+    state = rows[state + (columns[text.charCodeAt(index)] as number)] as number;
+    words |= rows[state + WORDS_CELL] as number;
   }
   return words;
 }
@@ -54,25 +73,26 @@ function buildAutomaton(): Automaton {
       state.bits |= bits;
     }
   }
-  if (columnCount > WIDTH) throw new Error(`The vocabulary has ${columnCount} letters, and the limit is ${WIDTH}.`);
+  if (columnCount > WORDS_CELL)
+    throw new Error(`The vocabulary has ${columnCount} letters, and the limit is ${WORDS_CELL}.`);
   columns[0xa0] = columns[0x20] as number;
-  return { columns, ...linkStates(root, stateCount) };
+  return { columns, rows: linkStates(root, stateCount) };
 }
 
 /** Breadth first, so a state can start from the finished row of its longest proper suffix. */
-function linkStates(root: State, stateCount: number): Omit<Automaton, 'columns'> {
-  const steps = new Uint16Array(stateCount * WIDTH);
-  const bits = new Int32Array(stateCount);
+function linkStates(root: State, stateCount: number): Int32Array {
+  const rows = new Int32Array(stateCount * WIDTH);
   const queue = [{ state: root, suffix: 0 }];
   for (const { state, suffix } of queue) {
-    bits[state.id] = state.bits | (bits[suffix] as number);
-    steps.copyWithin(state.id * WIDTH, suffix * WIDTH, (suffix + 1) * WIDTH);
+    const row = state.id * WIDTH;
+    rows.copyWithin(row, suffix, suffix + WIDTH);
+    rows[row + WORDS_CELL] = state.bits | (rows[suffix + WORDS_CELL] as number);
     for (const [column, child] of state.children) {
-      queue.push({ state: child, suffix: steps[state.id * WIDTH + column] as number });
-      steps[state.id * WIDTH + column] = child.id;
+      queue.push({ state: child, suffix: rows[row + column] as number });
+      rows[row + column] = child.id * WIDTH;
     }
   }
-  return { steps, bits };
+  return rows;
 }
 
 function spellOut(word: string): string[] {

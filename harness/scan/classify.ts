@@ -2,6 +2,8 @@ import { LogScanner } from './log.js';
 import type { TextOom } from './result.js';
 import type { Lists } from './tally.js';
 
+const CHUNK_LENGTH = 64 * 1024;
+
 /** The first CUDA OOM in a piece of text, such as a child's output, or a test's traceback and then its message. */
 export function classifyText(text: string): TextOom | null {
   return scanText(text).ooms.examples[0] ?? null;
@@ -12,6 +14,6 @@ export function scanText(text: string, firstLine = 1): Lists {
   // A bare pytest traceback has no header to announce it. A whole session has.
   const isReport = /^E {3}/m.test(text) && !/^(?:={3,} .* ={3,}|_{3,} .* _{3,})\r?$/m.test(text);
   const scanner = new LogScanner({ firstLine, isReport });
-  scanner.push(text);
+  for (let start = 0; start < text.length; start += CHUNK_LENGTH) scanner.push(text.slice(start, start + CHUNK_LENGTH));
   return scanner.finish();
 }

@@ -1,13 +1,15 @@
-import { getAutomaton, WIDTH } from './automaton.js';
+import { advance, type Cursor } from './automaton.js';
 import { CANNOT_ALLOCATE, OUT_OF_MEMORY } from './words.js';
 
 export type OnLine = (text: string, words: number, line: number) => void;
 
 const PIECE_LENGTH = 4096;
 const OVERLAP = 256;
-const [LINE_FEED, RETURN] = [10, 13];
+const LINE_FEED = 10;
+const ERROR = OUT_OF_MEMORY | CANNOT_ALLOCATE;
 
 // The escape character also comes spelled out: by pytest in XML, by `gh run view` and in JSON.
+const COLOUR_STARTS = ['\x1b', '#x1B', '^[', '\\u001b'];
 // biome-ignore lint/suspicious/noControlCharactersInRegex: colour codes start with one
 const COLOUR = /(?:\x1b|#x1B|\^\[|\\u001b)\[[\d;?]{0,40}[A-Za-z]/g;
 // biome-ignore lint/suspicious/noControlCharactersInRegex: as above
@@ -33,8 +35,9 @@ export class LineSplitter {
   push(chunk: string): void {
     const text = this.#cutColour + chunk;
     this.#cutColour = CUT_COLOUR.exec(text.slice(-48))?.[0] ?? '';
-    // Joining makes one flat string, which is read much faster than the rope that `+` makes.
-    this.#split([this.#rest, text.slice(0, text.length - this.#cutColour.length).replace(COLOUR, '')].join(''));
+    const whole = text.slice(0, text.length - this.#cutColour.length);
+    const isColoured = COLOUR_STARTS.some((start) => whole.includes(start));
+    this.#split(this.#rest + (isColoured ? whole.replace(COLOUR, '') : whole));
   }
 
   end(): void {
@@ -42,54 +45,57 @@ export class LineSplitter {
   }
 
   #split(text: string): void {
-    const { columns, steps, bits } = getAutomaton();
+    const codes = toCodes(text);
+    const cursor: Cursor = { index: 0, state: 0, words: 0 };
     let start = 0;
     while (true) {
-      let state = this.#state;
-      let words = 0;
-      let code = 0;
-      let index = start;
+      cursor.index = start;
+      cursor.state = this.#state;
+      cursor.words = 0;
       const limit = Math.min(text.length, start + PIECE_LENGTH);
-      for (; index < limit; index++) {
-        code = text.charCodeAt(index);
-        if (code <= RETURN && (code === LINE_FEED || code === RETURN)) break;
-        state = steps[state * WIDTH + (columns[code] as number)] as number;
-        words |= bits[state] as number;
-      }
-      if (index === text.length) break;
-      if (index === limit) {
-        start = this.#cutLongLine(text, start, words);
+      advance(cursor, codes, limit);
+      if (cursor.index === text.length) break;
+      if (cursor.index === limit) {
+        start = this.#cutLongLine(text, codes, start, cursor.words);
         continue;
       }
-      if (index > start) this.#onLine(text.slice(start, index), words, this.#line);
-      if (code === LINE_FEED) this.#line++;
-      this.#state = state;
-      start = index + 1;
+      if (cursor.index > start) this.#onLine(text.slice(start, cursor.index), cursor.words, this.#line);
+      if (codes[cursor.index] === LINE_FEED) this.#line++;
+      this.#state = cursor.state;
+      start = cursor.index + 1;
     }
     this.#rest = text.slice(start);
   }
 
   /** Sends the part of a full piece that is safe to judge alone, and returns where the next piece starts. */
-  #cutLongLine(text: string, start: number, words: number): number {
+  #cutLongLine(text: string, codes: Uint16Array, start: number, words: number): number {
     this.#state = 0;
-    const lastSafe = start + PIECE_LENGTH - OVERLAP;
-    if (!(words & (OUT_OF_MEMORY | CANNOT_ALLOCATE))) {
-      this.#onLine(text.slice(start, start + PIECE_LENGTH), words, this.#line);
-      return lastSafe;
+    const end = start + PIECE_LENGTH;
+    if (!(words & ERROR)) {
+      this.#onLine(text.slice(start, end - OVERLAP), words, this.#line);
+      return end - OVERLAP;
     }
-    // Keep an error with the words on both sides of it: start afresh shortly before it, or end well after it.
-    const { columns, steps, bits } = getAutomaton();
+    // Keep an error with the words on both sides of it: start afresh shortly before it, and end well after it.
+    const cursor: Cursor = { index: start, state: 0, words: 0 };
     let found = 0;
-    let errorAt = -1;
-    let index = start;
-    for (let state = 0; index < start + PIECE_LENGTH && (errorAt < 0 || index < errorAt + 2 * OVERLAP); index++) {
-      state = steps[state * WIDTH + (columns[text.charCodeAt(index)] as number)] as number;
-      found |= bits[state] as number;
-      if (errorAt >= 0 || !(found & (OUT_OF_MEMORY | CANNOT_ALLOCATE))) continue;
-      if (index - start > 3 * OVERLAP) return index - 2 * OVERLAP;
-      errorAt = index;
+    while (cursor.index < end) {
+      cursor.words = 0;
+      advance(cursor, codes, cursor.index + OVERLAP);
+      const isFirst = cursor.words & ERROR && !(found & ERROR);
+      if (isFirst && cursor.index - start > 3 * OVERLAP) return cursor.index - 3 * OVERLAP;
+      found |= cursor.words;
+      if (found & ERROR && !(cursor.words & ERROR)) break;
     }
-    this.#onLine(text.slice(start, index), found, this.#line);
-    return index;
+    this.#onLine(text.slice(start, cursor.index), found, this.#line);
+    return cursor.index - (cursor.words & ERROR ? 0 : OVERLAP / 2);
   }
+}
+
+let scratch = new Uint16Array(0);
+
+/** The code units of a text, valid until the next call. An array is read twice as fast as a string. */
+function toCodes(text: string): Uint16Array {
+  if (scratch.length < text.length) scratch = new Uint16Array(2 * text.length);
+  Buffer.from(scratch.buffer).write(text, 'utf16le');
+  return scratch;
 }

@@ -2,14 +2,27 @@ import { findWords } from './automaton.js';
 import { findSizeBytes } from './details.js';
 import { LineSplitter } from './lines.js';
 import { dropTestNames, isMention, isReportEcho } from './mention.js';
-import { stripPrefix } from './prefix.js';
+import { findJobEnd, stripPrefix } from './prefix.js';
 import { PytestTracker } from './pytest.js';
 import { RunnerTracker } from './runners.js';
 import { type Incident, type ListName, type Lists, Tally } from './tally.js';
 import type { Place } from './test-run.js';
 import { findFrameHint, findTracebackHint } from './traceback.js';
 import { findKind, findReason, isCandidate, type Reason } from './verdict.js';
-import { CHAINED, CUDA, DEVICE, FAILURE, OUT_OF_MEMORY, PIN, PYTEST, RUNNER, SIZE, TEST_NAME } from './words.js';
+import {
+  ASSERTED,
+  CHAINED,
+  CUDA,
+  DEVICE,
+  FAILURE,
+  FRAME,
+  OUT_OF_MEMORY,
+  PIN,
+  PYTEST,
+  RUNNER,
+  SIZE,
+  TEST_NAME,
+} from './words.js';
 
 const HISTORY = 256;
 /** How many lines apart two messages about one failure may be. */
@@ -20,8 +33,8 @@ const STACK_FRAME =
 /** Finds the failures in a stream of text, in constant memory. */
 export class LogScanner {
   readonly #tally = new Tally();
-  readonly #place: Place = { test: undefined, telling: 'live', captured: false };
-  readonly #runners = new RunnerTracker(this.#place);
+  readonly #place: Place = { test: undefined, telling: 'live', retells: false };
+  readonly #runners = new RunnerTracker(this.#place, (distance) => this.#earlier(distance));
   readonly #pytest = new PytestTracker(this.#place, () => {
     this.#close();
     this.#tally.endSession();
@@ -44,7 +57,7 @@ export class LogScanner {
   /** `isReport` says that the text is a failure as pytest prints it, with source around the error. */
   constructor({ firstLine = 1, isReport = false } = {}) {
     this.#splitter = new LineSplitter((text, words, line) => this.#read(text, words, line), firstLine);
-    if (isReport) this.#pytest.reportColumn = 0;
+    if (isReport) this.#place.reportColumn = 0;
   }
 
   push(text: string): void {
@@ -70,36 +83,39 @@ export class LogScanner {
     const unprefixed = stripPrefix(whole);
     let text = unprefixed;
     if (wholeWords & RUNNER) text = this.#runners.read(whole, text, line);
-    if (wholeWords & PYTEST) text = this.#pytest.read(whole, text, line);
+    if (wholeWords & PYTEST || this.#place.telling === 'report') text = this.#pytest.read(whole, text, line);
     if (!isCandidate(wholeWords)) return;
     if (wholeWords & TEST_NAME) text = dropTestNames(text);
     // A job's name in the prefix, like a test's name, is not part of the message.
-    const isTrimmed = text.length < unprefixed.length || whole.lastIndexOf('\t', whole.length - text.length) > 0;
+    const isTrimmed = text.length < unprefixed.length || (text.length < whole.length && findJobEnd(whole) > 0);
     const words = isTrimmed ? findWords(text) : wholeWords;
-    const kind = findKind(text, words);
-    const reason = findReason(text, words, kind) ?? this.#readAssertion(text);
+    const call = words & ASSERTED ? this.#findAssertedCall(text) : undefined;
+    const kind = call ? findKind(call, findWords(call)) : findKind(text, words);
+    const reason = call ? 'oom' : findReason(text, words, kind);
     if (!reason) return;
     const test = this.#runners.findTest(whole, line);
-    const { telling, captured } = this.#place;
+    const { telling, retells } = this.#place;
     const sizeBytes = words & SIZE ? findSizeBytes(text) : null;
     const incident: Incident = {
       reason,
       kind,
       line,
       text: unprefixed,
-      evidence: null,
+      evidence: call ?? null,
       sizeBytes,
       test,
       telling,
-      captured,
+      retells,
     };
-    const column = this.#pytest.reportColumn;
-    const isEcho = column !== undefined && isReportEcho(whole.slice(column));
+    const column = this.#place.reportColumn;
+    const followsFrame = this.#previousWords & FRAME && /^(?:E {3}| *\|)? {4}/.test(unprefixed);
+    const isEcho = followsFrame || (column !== undefined && isReportEcho(whole.slice(column)));
     if (isEcho || (!test?.suppressed && isMention(unprefixed, wholeWords))) {
-      if (reason === 'oom' && !isEcho) this.#tally.add('mentions', incident);
+      if (reason === 'oom') this.#tally.add('mentions', incident);
       return;
     }
-    if (kind === 'ambiguous') this.#lookBack(incident, whole, words);
+    const isOnlyCounted = reason === 'oom' && this.#tally.isOnlyCounted(incident);
+    if (kind === 'ambiguous' && !isOnlyCounted) this.#lookBack(incident, whole, words);
     if (!this.#extend(incident, words)) {
       this.#close();
       this.#open = incident;
@@ -108,17 +124,18 @@ export class LogScanner {
     this.#latestSizeBytes = sizeBytes ?? this.#latestSizeBytes;
     this.#latestWords = words;
     this.#isChained = false;
-    this.#stackUntil = this.#open?.kind === 'ambiguous' ? this.#position + 2 * NEAR : 0;
+    this.#stackUntil = this.#open?.kind === 'ambiguous' && !isOnlyCounted ? this.#position + 2 * NEAR : 0;
   }
 
   #earlier(distance: number): string {
     return this.#history[(this.#position - distance) % HISTORY] ?? '';
   }
 
-  /** googletest prints a call on one line and its status on the next. */
-  #readAssertion(text: string): Reason | undefined {
-    if (!/^\s*Which is: 2\s*$/.test(text)) return undefined;
-    return /^\s*cu(?:da)?[A-Z]\w+\(/.test(stripPrefix(this.#earlier(1))) ? 'oom' : undefined;
+  /** googletest and Catch2 print an assertion's CUDA call, and below it the status as a bare number. */
+  #findAssertedCall(text: string): string | undefined {
+    const value = /^\s*(?:(Which is: 2)|2 == 0|0 == 2)\s*$/.exec(text);
+    const call = value ? stripPrefix(this.#earlier(value[1] ? 1 : 2)) : '';
+    return /^\s*(?:(?:REQUIRE|CHECK)\( (?:\w+ ?== ?)?)?cu(?:da)?[A-Z]\w+\(/.test(call) ? call : undefined;
   }
 
   /** Reads what the lines before an error add: its traceback, or the first half of a wrapped message. */
@@ -132,13 +149,14 @@ export class LogScanner {
       const kind = findKind(joined, joinedWords);
       if (incident.reason === 'oom' || findReason(joined, joinedWords, kind) === 'oom') {
         Object.assign(incident, { reason: 'oom', kind, evidence, sizeBytes: findSizeBytes(joined) });
+        if (this.#openAt === this.#position - 1) this.#open = undefined;
       }
     }
     const reach = Math.min(HISTORY - 1, this.#position - 1, this.#position - this.#openAt + 4 * NEAR);
     if (incident.kind !== 'ambiguous' || this.#allocatorNamedAt < this.#position - reach) return;
-    if (this.#allocatorNamedAt <= this.#openAt && this.#position - this.#openAt === 1) return;
+    if (this.#allocatorNamedAt <= this.#openAt && this.#open?.reason === incident.reason) return;
     const earlier = Array.from({ length: reach }, (_, index) => this.#earlier(index + 1));
-    const column = this.#pytest.reportColumn;
+    const column = this.#place.reportColumn;
     const hint = findTracebackHint(whole, earlier, column === undefined ? stripPrefix : (text) => text.slice(column));
     if (!hint) return;
     Object.assign(incident, hint);
@@ -169,7 +187,8 @@ export class LogScanner {
     // TensorFlow and XLA ask again for nine tenths of the size.
     const isRetry = shrink !== undefined && Math.abs(shrink - 0.9) < 0.005;
     const isCompanion = !(wasStated && isStated) && words !== this.#latestWords && (wasStated || (shrink ?? 1) === 1);
-    const isRestated = open.reason === next.reason && (this.#isChained || (isNear && isRetry));
+    const isExplained = isNear && next.test !== undefined && /^E? +\+ +where /.test(next.text);
+    const isRestated = open.reason === next.reason && (this.#isChained || isExplained || (isNear && isRetry));
     if (!isRestated && !(isNear && (isCompanion || (isRetry && !isStated)))) return false;
     if (wasStated && open.reason !== 'oom' && next.reason === 'not-allocated' && open.kind !== next.kind) return false;
     if (isStated || open.reason === 'other-oom') open.reason = next.reason;

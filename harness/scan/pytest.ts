@@ -8,8 +8,8 @@ const ENDED = new RegExp(`^(${OUTCOME})(?: \\(| *\\[ *\\d+[%/]|\\s*$)`);
 const LISTED = new RegExp(`^(\\[ *\\d+%\\] )?(${OUTCOME}) (?:\\[[\\d.]+s\\] )?(${ID})`);
 const SKIP_SUMMARY = /^(?:SKIPPED|XFAIL) \[\d+\] (\S+?):? /;
 const MARKS = /^(?:\S+\.py )?([.FEsxXR]+) *(?:\[ *\d+%\])?\s*$/;
-const SECTION = /={3,} (.+?) ={3,}\s*$/;
-const HEADER = /(?:_{3,}|^_{1,2}) (?:ERROR (at \w+ of|collecting) )?(?!_ )(\S.*?) _+\s*$/;
+const SECTION = /(?<!=)={3,} (.+?) ={3,}\s*$/;
+const HEADER = /(?:(?<!_)_{3,}|^_{1,2}) (?:ERROR (at \w+ of|collecting) )?(?!_ )(\S.*?) _+\s*$/;
 const CAPTURED = /^-+ Captured \w+ \w+ -+\s*$/;
 const END = /^\d+ (?:passed|failed|errors?|skipped|xfailed)\b.* in \d/;
 const MAX_FAILURES = 50_000;
@@ -21,13 +21,13 @@ type Mark = 'F' | 'E';
  * cascade. The progress lines give the true order: the nth `F` there is the nth failure reported.
  */
 export class PytestTracker {
-  /** The width of the runner's prefix, while inside a failure's traceback. */
-  reportColumn: number | undefined;
   readonly #place: Place;
   readonly #onSessionEnd: () => void;
   #failures: Record<Mark, Test[]> = { F: [], E: [] };
   #told: Record<Mark, number> = { F: 0, E: 0 };
   #section = '';
+  /** `--tb=line` prints failures with no headers. */
+  #isTerse = false;
 
   constructor(place: Place, onSessionEnd: () => void) {
     this.#place = place;
@@ -52,16 +52,18 @@ export class PytestTracker {
       if (header) return this.#startReport(header, whole.length - text.length + header.index, line);
     }
     if (CAPTURED.test(text)) {
-      this.#place.captured = true;
-      this.reportColumn = undefined;
+      this.#place.retells = true;
+      this.#place.reportColumn = undefined;
       return '';
     }
     if (END.test(text)) return this.#startSection(text);
+    if (this.#isTerse) this.#readTerse(text, line);
     return this.#readListed(text, line) ?? (this.#place.telling === 'live' ? this.#readProgress(text, line) : text);
   }
 
   #startSection(title: string): string {
     this.#section = title;
+    this.#isTerse = title === 'FAILURES';
     this.#told = { F: 0, E: 0 };
     const isSummary = title === 'short test summary info';
     const isBoundary = title === 'test session starts' || END.test(title);
@@ -76,14 +78,23 @@ export class PytestTracker {
 
   #startReport([whole, stage, title = '']: RegExpExecArray, column: number, line: number): string {
     if (this.#place.telling === 'live' && !stage && !/test/i.test(title)) return whole;
+    this.#isTerse = false;
     const [passed, suppressed] = [this.#section === 'PASSES', this.#section === 'XFAILURES'];
     const isMarked = !passed && !suppressed && stage !== 'collecting';
     this.#enter(
       isMarked ? this.#findFailure(stage ? 'E' : 'F', title, line) : { name: title, passed, suppressed },
       'report',
     );
-    this.reportColumn = column;
+    this.#place.reportColumn = column;
     return '';
+  }
+
+  #readTerse(text: string, line: number): void {
+    if (this.#told.F === this.#failures.F.length) this.#remember('F', { name: '', ranAt: line });
+    const test = this.#failures.F[this.#told.F];
+    if (test) test.endedAt = undefined;
+    this.#enter(test, 'report');
+    if (/^\S+:\d+: /.test(text)) this.#told.F++;
   }
 
   /** `FAILED id - message`: a line of the summary, or of xdist's progress. */
@@ -154,8 +165,8 @@ export class PytestTracker {
   #enter(test: Test | undefined, telling: Telling): void {
     this.#place.test = test;
     this.#place.telling = telling;
-    this.#place.captured = false;
-    this.reportColumn = undefined;
+    this.#place.retells = false;
+    this.#place.reportColumn = undefined;
   }
 }
 

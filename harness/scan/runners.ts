@@ -1,5 +1,5 @@
 import { detach } from './details.js';
-import { findChannel } from './prefix.js';
+import { findChannel, stripPrefix } from './prefix.js';
 import type { Place, Test } from './test-run.js';
 
 type Step = 'start' | 'pass' | 'skip' | 'fail' | 'end' | 'ignore';
@@ -11,10 +11,15 @@ const RULES: readonly (readonly [Step, RegExp])[] = [
   ['pass', /\[ +OK \] (\S+).*/],
   ['end', /\[ +(?:FAILED|SKIPPED) +\] .*/],
   ['skip', /^\S+(?::\d+|\(\d+\)): Skipped\s*$/],
+  // Catch2 (its test's name is in a box above the line of dots)
+  ['start', /^\.{79}\s*$/],
+  ['skip', /^\S+(?::\d+|\(\d+\)): SKIPPED:/],
+  ['end', /^test cases: +\d+ \|/],
   // CTest prints a failed test's output after its result.
   ['start', /^\s*Start +(?<number>\d+): (?<name>.+)/],
   ['pass', /^\s*\d+\/\d+ Test +#\d+: (.+?) \.* +Passed.*/],
   ['fail', /^\s*\d+\/\d+ Test +#\d+: (.+?) \.*(?:\*{3}|Subprocess|Child).*/],
+  ['ignore', /^Test command: .*/],
   ['end', /^\d+% tests passed.*/],
   // unittest, cargo test and go test
   ['start', /^(?:ERROR|FAIL): (test\w* \(\S+\)).*/],
@@ -25,8 +30,8 @@ const RULES: readonly (readonly [Step, RegExp])[] = [
   ['pass', /^\s*--- PASS: (\S+).*/],
   ['fail', /^\s*--- FAIL: (\S+).*/],
   ['end', /^(?:Ran \d+ tests? in |test result: |\s*--- SKIP: .*)/],
-  // jest, vitest and mocha
-  ['ignore', /^\s*[✓√✔] .*/],
+  // jest, vitest, mocha and TAP
+  ['ignore', /^\s*(?:[✓√✔]|ok \d+) .*/],
   ['start', /^\s*● (.+)/],
   // A JUnit file too damaged to parse
   ['start', /^<testcase\b.*?\sname=["'](.*?)["'](?:\s.*|\/?>|$)/],
@@ -42,11 +47,13 @@ const MAX_CHANNELS = 1000;
 /** Follows which test is running, for every runner but pytest. */
 export class RunnerTracker {
   readonly #place: Place;
+  readonly #earlier: (distance: number) => string;
   /** `ctest -V` mixes the output of parallel tests, and numbers each line. */
   readonly #channels = new Map<string, Test | undefined>();
 
-  constructor(place: Place) {
+  constructor(place: Place, earlier: (distance: number) => string) {
     this.#place = place;
+    this.#earlier = earlier;
   }
 
   /** The test that wrote a line. */
@@ -69,9 +76,20 @@ export class RunnerTracker {
     return text;
   }
 
+  #findBoxedName(): string | undefined {
+    const lines = Array.from({ length: 10 }, (_, index) => stripPrefix(this.#earlier(index + 1)).trim());
+    const [bottom, top] = lines.flatMap((text, index) => (/^-{79}$/.test(text) ? [index] : []));
+    return bottom === undefined || top === undefined
+      ? undefined
+      : lines
+          .slice(bottom + 1, top)
+          .reverse()
+          .join('/');
+  }
+
   #take(step: Step, match: RegExpExecArray, whole: string, line: number): void {
     if (step === 'ignore') return;
-    const name = match.groups?.name ?? match[1];
+    const name = (match.groups?.name ?? match[1] ?? (step === 'start' ? this.#findBoxedName() : undefined))?.trimEnd();
     const running = this.findTest(whole, line);
     const isRunning = name === undefined || (step !== 'start' && running?.name === name);
     const test = isRunning ? running : { name };
@@ -80,6 +98,8 @@ export class RunnerTracker {
     if (test && (step === 'pass' || (step === 'skip' && name))) test.endedAt = line;
     this.#place.test = step === 'end' ? undefined : test;
     this.#place.telling = 'live';
+    this.#place.reportColumn = undefined;
+    this.#place.retells = match[0].startsWith('<');
     const channel = match.groups?.number ?? (this.#channels.size > 0 ? findChannel(whole) : '');
     if (channel === '') return;
     if (this.#channels.size >= MAX_CHANNELS) this.#channels.clear();

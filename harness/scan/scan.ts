@@ -17,6 +17,10 @@ export async function scanFiles(paths: readonly string[]): Promise<ScanResult> {
   const scans: FileScan[] = [];
   for (const file of files) scans.push(await scanFile(file));
   problems.push(...scans.flatMap((scan) => scan.problems));
+  if (problems.length === 0 && scans.every(({ sizeBytes }) => sizeBytes === 0)) {
+    const names = files.map((file) => (file === '-' ? 'standard input' : file)).join(', ');
+    throw new UserError(`There is nothing to scan: ${names} ${files.length === 1 ? 'is' : 'are'} empty.`);
+  }
 
   const ooms = gather(scans, 'ooms', MAX_EXAMPLES);
   const [firstOom = null, ...later] = ooms.examples;

@@ -48,6 +48,16 @@ export class Tally {
     else if (telling !== 'summary' || list.told.summary > list.told.report) keepIfEarly(list.earliest, incident);
   }
 
+  /** Whether an OOM comes too late to be shown, so that its kind is not worth the search. */
+  isOnlyCounted(incident: Incident): boolean {
+    const last = this.#lists[0]?.earliest[MAX_EXAMPLES - 1];
+    return (
+      last !== undefined &&
+      this.#firstPinned !== undefined &&
+      rank(incident) > Math.max(rank(last), rank(this.#firstPinned))
+    );
+  }
+
   /** Settles the counts of one pytest session. */
   endSession(): void {
     for (const [index, list] of this.#lists.entries()) {
@@ -90,7 +100,7 @@ function keepIfEarly(earliest: Incident[], incident: Incident): void {
 function clarify(earliest: Incident[], incident: Incident): void {
   if (incident.kind === 'ambiguous') return;
   const index = earliest.findIndex(({ test, kind }) => test === incident.test && kind === 'ambiguous');
-  if (index >= 0 && (incident.captured || earliest[index]?.telling !== incident.telling)) earliest[index] = incident;
+  if (index >= 0 && (incident.retells || earliest[index]?.telling !== incident.telling)) earliest[index] = incident;
 }
 
 function describe({ line, kind, text, evidence, sizeBytes, test }: Incident): TextOom {
@@ -102,7 +112,7 @@ function describe({ line, kind, text, evidence, sizeBytes, test }: Incident): Te
     ...shown,
     api,
     sizeBytes,
-    test: test ? detach(test.name) : null,
+    test: test?.name ? detach(test.name) : null,
     testPassed: test?.passed === true,
   };
 }

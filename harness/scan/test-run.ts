@@ -19,6 +19,8 @@ export type Telling = 'live' | 'report' | 'summary';
 export interface Place {
   test: Test | undefined;
   telling: Telling;
-  /** In output that the runner captured, which was written before the failure that is printed above it. */
-  captured: boolean;
+  /** In text that tells of the failure above it again, or of what led to it: captured output, a JUnit body. */
+  retells: boolean;
+  /** The width of the line's prefix, while inside a traceback as pytest prints it. */
+  reportColumn?: number | undefined;
 }

@@ -11,6 +11,7 @@ export interface Hint {
 const FRAME = /File "[^"]+", line \d+|\.pyx?:\d+(?::? in |: *$)|\.pyx? in \S+\(|^Cell In|^(?:_ ){3}/;
 const START = /Traceback \(most recent call last\)|^_{3,} .* _{3,}$/;
 const EXCEPTION = /^(?:E\s|[\w.]*(?:Error|Exception|Interrupt|Exit)(?::|$))/;
+const MESSAGE = /^E(?:\s|$)/;
 const POINTER = /^(?:>|-+> *\d|│ [❱>])/;
 const KEYWORD = /pin_?memory['"]?\s*[=:]/i;
 const TO_DEVICE = /\.cuda\(|\.to\((?!['"]cpu)|device=['"]cuda/;
@@ -23,7 +24,11 @@ const MAX_LINES_IN_FRAME = 14;
 export function findTracebackHint(error: string, earlier: string[], strip = stripPrefix): Hint | undefined {
   const worker = findWorker(error);
   const lines = earlier.filter((text) => findWorker(text) === worker).map(strip);
-  const frames = splitFrames(lines, /^E\s/.test(strip(error)));
+  const isPytest = MESSAGE.test(strip(error));
+  const messageEnd = isPytest ? [...lines, ''].findIndex((text) => !MESSAGE.test(text)) : 0;
+  // The message may hold a traceback of its own, from a worker thread or process.
+  const message = lines.slice(0, messageEnd).map((text) => text.slice(1));
+  const frames = [...splitFrames(message, false), ...splitFrames(lines.slice(messageEnd), isPytest)];
   for (const [depth, frame] of frames.entries()) {
     for (const evidence of findRunningLines(frame)) {
       const text = dropTestNames(evidence);
@@ -48,7 +53,6 @@ function splitFrames(lines: string[], isPytest: boolean): string[][] {
   const frames: string[][] = [];
   let frame: string[] = [];
   for (const text of lines) {
-    if (isPytest && /^E(?:\s|$)/.test(text) && frames.length === 0 && frame.length === 0) continue;
     if (START.test(text) || EXCEPTION.test(text)) break;
     if (!isPytest && frame.length > MAX_LINES_IN_FRAME) break;
     frame.unshift(text);

@@ -1,5 +1,17 @@
 import type { OomKind } from './result.js';
-import { CANNOT_ALLOCATE, CUDA, DEVICE, FAILURE, IDENTIFIER, NOT_CUDA, PHRASE, PIN, STATUS } from './words.js';
+import {
+  ASSERTED,
+  CANNOT_ALLOCATE,
+  CUDA,
+  DEVICE,
+  FAILURE,
+  FALLBACK,
+  IDENTIFIER,
+  NOT_CUDA,
+  PHRASE,
+  PIN,
+  STATUS,
+} from './words.js';
 
 /** What one line says went wrong. */
 export type Reason =
@@ -15,31 +27,34 @@ const PIN_NAMES = String.raw`(?<!un|no_|non.|is_)pin_?mem(?:ory)?(?!\w*['"]?\s*[
 const PIN_TYPES = String.raw`(?<!un|no_|non.|is_)pinned_?(?:mem|host|array|alloc|buf|pool|mr\b)|_pinned\b(?<!is_pinned|no_pinned)`;
 
 /** The name of a function, class or file that pins memory. */
-export const PINNING_NAME = new RegExp(`${PIN_CALLS}|${PIN_NAMES}|${PIN_TYPES}|pagelocked_|location_type_host`, 'i');
+export const PINNING_NAME = new RegExp(
+  `${PIN_CALLS}|${PIN_NAMES}|${PIN_TYPES}|pagelocked_|hostpinned|cudapinned|location_type_host`,
+  'i',
+);
 const PINNING_PROSE =
-  /(?<!un|non.)(?:pinned|page.?locked) (?:host|cpu|system|mem|buf|alloc|pool|staging)|to pin (?:\d|host|mem|buf)|pin memory|bytes on host|cuda host|host.?numa/i;
-const PINNING_HINT = /(?<![\w/\\-])(?:pinned|page.?locked)(?![\w/\\=.-])|host (?:memory|buffer|alloc)/i;
+  /(?<!un|non.)(?:pinned|page.?locked) (?:host|cpu|system|mem|buf|alloc|pool|staging)|allocate pinned|\(pinned\)|to pin (?:\d|host|mem|buf)|pin memory|bytes on host|cuda host|host.?numa/i;
+const PINNING_HINT = /(?<![\w/\\-])(?:pinned|page.?locked)(?![\w/\\=.-])|host (?:memory|buffer|alloc|pool)/i;
 
 /** The name of a function, class or file that allocates on the GPU. */
 export const DEVICE_NAME =
   /cudaMalloc(?!Host|FromPool)|cuMemAlloc(?!Host|FromPool|ation)|DeviceMemoryResource|DeviceBuffer|mr\/device\/|cuda_memory_resource/i;
 const DEVICE_ALLOCATOR = /CUDA out of memory\. Tried|GPU_\d+_bfc|allocated so far/i;
 const DEVICE_PROSE =
-  /cuda out of memory|(?:device|gpu) memory|vram|bytes\)? (?:from|on) device|from device:|\bon device \d+:|cuda [cm]alloc|CUDA\d+ buffer|(?:torch|cupy)[\w.]*\.OutOfMemoryError|memory while trying to allocate/i;
+  /cuda out of memory|(?:device|gpu) memory|vram|bytes\)? (?:from|on) device|from device:|\bon (?:device \d+:|GPU \d)|cuda [cm]alloc|CUDA\d+ buffer|(?:torch|cupy)[\w.]*\.OutOfMemoryError|memory while trying to allocate/i;
 
 const STATUS_NUMBER =
-  /(?:cuda[ _]?(?:runtime |driver |api ?)?(?:error|failure)(?:_t)?|CUresult|\bcu(?:da)?(?:Mem|Malloc|Host)\w*(?:\([^)]{0,80}\))?[ :]+(?:failed|returned|error)(?: with)?)(?:[ :=,(]+(?:cuda|error|err|code|status|rc|ret|result))*[ :=([#]+(\d{1,3})(?![\w.]?\d|\w| ?(?:[kmgt]i?b|bytes|times))/i;
+  /(?:cuda[ _]?(?:runtime |driver |api ?)?(?:error|failure)(?:_t)?|CUresult|\bcu(?:da)?(?:Mem|Malloc|Host)\w*(?:\([^)]{0,80}\))?[ :]+(?:failed|returned|error)(?: with)?)(?:[ :=,(]+(?:cuda|error|err|code|status|rc|ret|result)){0,4}[ :=([#]+(\d{1,3})(?![\w.]?\d|\w| ?(?:[kmgt]i?b|bytes|times))/i;
 const NO_DEVICE =
   /no[ _]?(?:cuda.capable )?device|no (?:nvidia|cuda) (?:driver|gpu)|driver version is insufficient|insufficient_?driver|unsupported display driver|driver_?mismatch|stub[ _]?library|initiali[sz]ation[ _]?error|not[ _]initiali[sz]ed/i;
 const OTHER_STATUS =
-  /CUDA_ERROR_[A-Z]|cudaError(?!_t)[A-Z]|[Ii]nvalid (?:argument|value)|already (?:mapped|registered)|OS call failed|not (?:supported|permitted)|unknown error|illegal memory|launch failure|of pinned memory: \w/;
+  /CUDA_ERROR_[A-Z]|cudaError(?!_t)[A-Z]|[Ii]nvalid (?:argument|value)|already (?:mapped|registered)|OS call failed|not (?:supported|permitted)|unknown error|illegal memory|launch failure|pinned (?:\w+ )?memory: [a-z](?!.*(?:alloc|enough|sufficient|exhaust|exceed|\d))/;
 const CALL_FAILED =
   /(?:alloc|host|register|pin_memory)\w*(?:\([^)]{0,80}\))?:? (?:has |call )?failed|(?:failed|unable) to (?:pin|register)/i;
 const MEMORY = /mem|buffer|bytes|\d ?[kmgt]i?b\b|bad_alloc/i;
 
 /** Whether a line with these words can be a failure at all. */
 export function isCandidate(words: number): boolean {
-  if (words & (STATUS | PHRASE | IDENTIFIER | CANNOT_ALLOCATE)) return true;
+  if (words & (STATUS | PHRASE | IDENTIFIER | CANNOT_ALLOCATE | ASSERTED)) return true;
   return (words & FAILURE) !== 0 && (words & (CUDA | PIN)) !== 0;
 }
 
@@ -59,7 +74,11 @@ export function findReason(text: string, words: number, kind: OomKind): Reason |
 }
 
 /** An allocator's own message counts most, then the first function named, then plain words. */
-export function findKind(text: string, words: number): OomKind {
+export function findKind(line: string, words: number): OomKind {
+  const text =
+    words & FALLBACK
+      ? line.replace(/(?<=(?:fail|error|memory).{0,200})\b(?:fall(?:ing|s)? ?back (?:to|on)|instead of) [^:;]*/i, '')
+      : line;
   if (words & DEVICE && DEVICE_ALLOCATOR.test(text)) return 'device';
   const pinnedAt = words & PIN ? text.search(PINNING_NAME) : -1;
   const deviceAt = words & DEVICE ? text.search(DEVICE_NAME) : -1;

@@ -17,6 +17,9 @@ export const RUNNER = 1 << 12;
 export const PYTEST = 1 << 13;
 export const CHAINED = 1 << 14;
 export const SIZE = 1 << 15;
+export const ASSERTED = 1 << 16;
+export const FRAME = 1 << 17;
+export const FALLBACK = 1 << 18;
 
 export const OUT_OF_MEMORY = STATUS | PHRASE | IDENTIFIER;
 
@@ -30,13 +33,16 @@ export const WORDS: readonly (readonly [bits: number, words: string])[] = [
   [IDENTIFIER, 'out~of~memory|cuda oom|gpu oom|oom-kill|oomkilled'],
   [CANNOT_ALLOCATE, 'failed to alloc|fail to alloc|not alloc|unable to alloc|error allocating|bad_alloc'],
   [CANNOT_ALLOCATE, "can't alloc|couldn't alloc|allocation fail|failed to cuda|not enough memory|insufficient memory"],
-  [FAILURE, 'error|fail|exception|fatal|return|unable|could not|cannot|status|panic|which is: 2'],
+  [FAILURE, 'error|fail|exception|fatal|return|unable|could not|cannot|status|panic'],
+  [FALLBACK, 'back to|back on|instead of'],
+  [ASSERTED, 'which is: 2|  2 == 0|  0 == 2'],
+  [FRAME, '", line '],
   [CUDA, 'cuda|cumem|cuctx|cuinit|curesult|cupy|cublas|cudnn|nccl|gpu|rmm|bfcarena|torch.outofmemory|vram'],
   [PIN, 'pinned|pin~mem|to pin |page~lock|host~alloc|host~malloc|alloc~host|host~register|register~host'],
-  [PIN, 'bytes on host|cuda_host|host_bfc|host~numa|host memory|host buffer|location_type_host'],
+  [PIN, 'bytes on host|cuda_host|host_bfc|host~numa|host memory|host buffer|host pool|location_type_host'],
   [DEVICE, 'cudamalloc|cumemalloc|cuda malloc|cuda calloc|cuda out of memory|device~memory|gpu memory|vram|_bfc'],
   [DEVICE, 'from device|on device|mr/device|cuda_memory_resource|devicebuffer|outofmemoryerror|tried to allocate'],
-  [DEVICE, 'while trying to allocate|allocated so far| buffer'],
+  [DEVICE, 'while trying to allocate|allocated so far| buffer|on gpu'],
   [NOT_CUDA, 'killed process|kill process|oom-kill|oomkilled|heap|java.lang.|cpuallocator|allocator cpu|errno 12'],
   [NOT_CUDA, 'cc1plus|ptxas|catastrophic error|llvm error|vk_error|vk::|shared memory'],
   [ADVICE, 'if |avoid|prevent|may |might |can |could |in case|risk|search for|no |not |without|fix|handl|expect'],
@@ -45,8 +51,13 @@ export const WORDS: readonly (readonly [bits: number, words: string])[] = [
   [TEST_NAME, 'test'],
   [RUNNER, '[ run |ok ]|failed  ]|failed ]|skipped ]|: skipped|start |test #|test  #|test   #|test    #|tests passed'],
   [RUNNER, 'error: test|fail: test| ... |=== run|--- fail|--- pass|--- skip| stdout ----|test result:|ran |##['],
-  [RUNNER, '<testcase|</testcase|<skipped|<property|✓|√|✔|●'],
-  [PYTEST, '::|___|_ test|_ error |===|- captured |%]|.py .|.py f|.py e|passed|failed|error  |skipped|xfail|xpass'],
+  [RUNNER, `test command:|test cases:|${'.'.repeat(79)}`],
+  [RUNNER, '<testcase|</testcase|<skipped|<property|✓|√|✔|●|ok '],
+  [
+    PYTEST,
+    '::|___|_ test|_ error |===|- captured |%]|.py .|.py f|.py e|.py:|passed|failed|error  |skipped|xfail|xpass',
+  ],
+  [PYTEST, '..f|..e|.f.|.e.|.ff|.ee|fee|fff|eee'],
   [CHAINED, 'during handling of the above|was the direct cause of|caused by:'],
   [SIZE, 'byte|kib|mib|gib|tib|kb|mb|gb|size'],
 ];

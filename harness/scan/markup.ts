@@ -1,0 +1,28 @@
+import { decodeEntities } from '../junit/xml.js';
+import { LogScanner } from './log.js';
+import type { Lists } from './tally.js';
+
+/** Searches XML without parsing it: each tag and each text is a piece of a log, on the line where it stands. */
+export class MarkupScanner {
+  readonly #log: LogScanner;
+  #cutEntity = '';
+
+  constructor(firstLine = 1) {
+    this.#log = new LogScanner({ firstLine });
+  }
+
+  push(chunk: string): void {
+    const text = this.#cutEntity + chunk;
+    this.#cutEntity = /&[#\w]{0,8}$/.exec(text.slice(-9))?.[0] ?? '';
+    const pieces = text
+      .slice(0, text.length - this.#cutEntity.length)
+      .replace(/<!\[CDATA\[|\]\]>/g, '\r')
+      .replace(/<(?=[/a-z])/gi, '\r<')
+      .replace(/>(?<=["'/]>|<[\w-]{1,20}>)/g, '>\r');
+    this.#log.push(decodeEntities(pieces, '\r'));
+  }
+
+  finish(): Lists {
+    return this.#log.finish();
+  }
+}
