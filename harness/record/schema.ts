@@ -55,6 +55,19 @@ export const caseSchema = z.object({
 });
 export type CaseRecord = z.infer<typeof caseSchema>;
 
+/** What one process showed: a try's `result.json`. */
+export const tryResultSchema = caseSchema.omit({
+  id: true,
+  kind: true,
+  device: true,
+  factors: true,
+  cyclesPlanned: true,
+  tries: true,
+  shownTry: true,
+  explanation: true,
+});
+export type TryResult = z.infer<typeof tryResultSchema>;
+
 export const settingsSchema = z.object({
   /** `full`, `quick` or a preset. */
   matrix: z.string(),

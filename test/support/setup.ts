@@ -1,1 +1,7 @@
-export default function setup() {}
+import { execaNode } from 'execa';
+import { buildPart } from '../../harness/toolchain/build.js';
+
+/** Builds once what the test files would otherwise each build at the same moment. */
+export default async function setup() {
+  await Promise.all([execaNode('scripts/build.mjs'), buildPart('probe'), buildPart('simulator')]);
+}

@@ -1,0 +1,13 @@
+#!/usr/bin/env node
+import { abortOnSignals } from './cancel.js';
+import { EXIT } from './command.js';
+import { runCli } from './main.js';
+
+const { stdout, stderr } = process;
+// A reader that leaves, as `head` does, must not stop the run or change its exit code.
+for (const stream of [stdout, stderr]) stream.on('error', () => {});
+
+const { exitCode } = await runCli(process.argv.slice(2), { stdout, stderr, signal: abortOnSignals() });
+process.exitCode = exitCode;
+// Cancelled work may still be winding down.
+if (exitCode === EXIT.cancelled) stdout.write('', () => process.exit());

@@ -1,0 +1,36 @@
+// What every command of the command line has in common.
+import type { RunRecord } from '../record/schema.js';
+import type { FlagName, FlagValues } from './flags.js';
+
+export const EXIT = { passed: 0, failed: 1, inconclusive: 2, cancelled: 130 } as const;
+
+export type Output = { write: (text: string) => unknown; isTTY?: boolean; columns?: number };
+export type Terminal = { stdout: Output; stderr: Output; signal?: AbortSignal | undefined };
+
+export type Invocation = {
+  flags: FlagValues;
+  /** The words that are no flag, before any `--`. */
+  operands: string[];
+  /** The words after `--`. */
+  passed: string[];
+};
+
+export type CommandResult = {
+  exitCode: number;
+  /** For a command that ran cases or wrote reports. */
+  record?: RunRecord;
+  /** The message, when the command stopped on a mistake or a problem that left no record. */
+  error?: string;
+};
+
+export type Command = {
+  name: string;
+  /** As `--help` shows them, and how many there may be. */
+  operands?: { usage: string; least: number; most: number };
+  /** It takes words after `--`. */
+  passes?: string;
+  summary: string;
+  example: string;
+  flags: readonly FlagName[];
+  run: (invocation: Invocation, terminal: Terminal) => Promise<CommandResult>;
+};

@@ -1,0 +1,34 @@
+import { UserError } from '../../errors.js';
+import { cite } from '../../text/printable.js';
+import { TARGETS } from '../../toolchain/build.js';
+import { type Exported, exportParts } from '../../toolchain/export.js';
+import { type Command, EXIT } from '../command.js';
+import { present } from '../present.js';
+
+export const buildCommand: Command = {
+  name: 'build',
+  summary: 'Build the native parts into pinprobe-build, for this or another machine',
+  example: 'pinprobe build --target win-x64 --out probe',
+  flags: ['target', 'out', 'json'],
+  async run({ flags }, terminal) {
+    const wanted = flags.target ?? 'host';
+    const target = TARGETS.find((known) => known === wanted.toLowerCase());
+    if (!target) throw new UserError(`Unknown --target ${cite(wanted)}. Choose from: ${TARGETS.join(', ')}.`);
+    present(
+      await exportParts({ target, out: flags.out ?? 'pinprobe-build', signal: terminal.signal }),
+      formatExported,
+      flags,
+      terminal,
+    );
+    return { exitCode: EXIT.passed };
+  },
+};
+
+function formatExported({ compiler, files, sourceFolder, logFile }: Exported): string {
+  const paths = [...Object.values(files), sourceFolder, logFile];
+  return [
+    `Built with ${compiler}:`,
+    ...paths.map((path) => `  ${path}`),
+    'Give the probe to `pinprobe run --probe`.',
+  ].join('\n');
+}

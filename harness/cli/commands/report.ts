@@ -1,0 +1,38 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { MERGED_FOLDER, openRun, report } from '../../commands/report.js';
+import { compareRuns } from '../../compare/compare.js';
+import { formatComparison } from '../../compare/format.js';
+import { RECORD_FILE } from '../../folder/layout.js';
+import { expandGlob, hasWildcard } from '../../text/glob.js';
+import { type Command, EXIT } from '../command.js';
+import { present, presentRecord } from '../present.js';
+
+export const reportCommand: Command = {
+  name: 'report',
+  operands: { usage: 'DIR...', least: 1, most: Number.POSITIVE_INFINITY },
+  summary: `Write a run's reports again, recover a killed run, or merge shards into ${MERGED_FOLDER}`,
+  example: 'pinprobe report shard-1 shard-2 --out merged',
+  flags: ['out', 'json'],
+  async run({ flags, operands }, terminal) {
+    return presentRecord(report(operands.flatMap(expandFolders), flags), flags, terminal);
+  },
+};
+
+/** PowerShell and cmd pass a wildcard on as it is. */
+function expandFolders(pattern: string): string[] {
+  const records = hasWildcard(pattern) && !existsSync(pattern) ? expandGlob(join(pattern, RECORD_FILE)) : [];
+  return records.length > 0 ? records : [pattern];
+}
+
+export const compareCommand: Command = {
+  name: 'compare',
+  operands: { usage: 'A B', least: 2, most: 2 },
+  summary: 'Show what differs between two runs: outcomes, machine and settings',
+  example: 'pinprobe compare good-runner bad-runner',
+  flags: ['json'],
+  async run({ flags, operands: [a = '', b = ''] }, terminal) {
+    present(compareRuns(openRun(a), openRun(b)), (comparison) => formatComparison(comparison, a, b), flags, terminal);
+    return { exitCode: EXIT.passed };
+  },
+};

@@ -1,0 +1,52 @@
+// How commands show their work and their result.
+import { renderTerminal } from '../../reports/index.js';
+import { formatRecord } from '../folder/record-file.js';
+import type { RunRecord } from '../record/schema.js';
+import type { Observer } from '../run/conduct.js';
+import type { RunOptions } from '../run/options.js';
+import { printable } from '../text/printable.js';
+import { type CommandResult, EXIT, type Output, type Terminal } from './command.js';
+import type { FlagValues } from './flags.js';
+import { showProgress, statusLine } from './progress.js';
+
+export function runOptionsOf(flags: FlagValues): RunOptions {
+  return { ...flags, stallTimeout: flags['stall-timeout'] };
+}
+
+/** With `--json`, standard output holds nothing but the JSON. */
+export function progressOutput({ json }: FlagValues, { stdout, stderr }: Terminal): Output {
+  return json ? stderr : stdout;
+}
+
+export async function withProgress(
+  flags: FlagValues,
+  terminal: Terminal,
+  work: (observer: Observer) => Promise<RunRecord>,
+): Promise<RunRecord> {
+  const output = progressOutput(flags, terminal);
+  const line = statusLine(output);
+  try {
+    return await work({ signal: terminal.signal, onProgress: showProgress(line, !output.isTTY) });
+  } finally {
+    line.clear();
+  }
+}
+
+export function presentRecord(record: RunRecord, { json }: FlagValues, { stdout, stderr }: Terminal): CommandResult {
+  const color = stdout.isTTY === true && !process.env.NO_COLOR && process.env.TERM !== 'dumb';
+  const ranNothing = record.problem !== null && record.counts.notRun === record.counts.total;
+  if (json) stdout.write(formatRecord(record));
+  else if (!ranNothing)
+    stdout.write(`\n${renderTerminal(record, { color, columns: stdout.isTTY ? stdout.columns : undefined })}`);
+  if (record.problem !== null && (json || ranNothing)) stderr.write(`pinprobe: ${printable(record.problem)}\n`);
+  return { exitCode: EXIT[record.result], record };
+}
+
+export function present<Result>(
+  result: Result,
+  format: (result: Result) => string,
+  { json }: FlagValues,
+  { stdout }: Terminal,
+): void {
+  stdout.write(json ? `${JSON.stringify(result, null, 2)}\n` : format(result).replace(/\n?$/, '\n'));
+}

@@ -1,0 +1,55 @@
+import type { CaseRecord } from '../record/schema.js';
+import { formatDuration, isFailure } from '../record/vocabulary.js';
+import type { Progress } from '../run/conduct.js';
+import { printable } from '../text/printable.js';
+import type { Output } from './command.js';
+
+export type StatusLine = {
+  /** Shown until the next one, on a terminal. Nothing when piped. */
+  show: (text: string) => void;
+  /** A line that stays. */
+  print: (text: string) => void;
+  clear: () => void;
+};
+
+export function statusLine(output: Output): StatusLine {
+  const live = output.isTTY === true && process.env.TERM !== 'dumb';
+  const replace = (text: string): void => {
+    if (live) output.write(`\r\x1b[K${printable(text).slice(0, (output.columns || 80) - 1)}`);
+  };
+  return {
+    show: replace,
+    print(text) {
+      replace('');
+      output.write(`${printable(text)}\n`);
+    },
+    clear: () => replace(''),
+  };
+}
+
+/** A terminal gets one live line and keeps only the failures. A pipe gets one plain line a case. */
+export function showProgress(line: StatusLine, keepAll: boolean): (progress: Progress) => void {
+  let failed = 0;
+  return (progress) => {
+    if (progress.type === 'preparing') return line.show('Building the probe and looking at the driver');
+    const { position, total, case: result } = progress;
+    const place = `[${String(position).padStart(String(total).length)}/${total}]`;
+    if (progress.type === 'running') {
+      const details = [
+        result.cyclesPlanned > 0 && `cycle ${progress.cyclesCompleted}/${result.cyclesPlanned}`,
+        progress.tryNumber > 1 && `try ${progress.tryNumber}`,
+        failed > 0 && `${failed} failed`,
+      ];
+      return line.show([`${place} ${result.id}`, ...details].filter(Boolean).join('  '));
+    }
+    if (isFailure(result)) failed++;
+    if (keepAll || isFailure(result)) line.print(`${place} ${describeCase(result)}`);
+  };
+}
+
+function describeCase(result: CaseRecord): string {
+  const { id, outcome, boundary, durationMs } = result;
+  const cycle = boundary?.cycle === null ? '' : `, cycle ${boundary?.cycle}`;
+  const where = isFailure(result) && boundary ? `  ${boundary.api}${cycle}` : '';
+  return `${outcome.padEnd(10)} ${id}${where}  (${formatDuration(durationMs)})`;
+}

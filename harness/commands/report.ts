@@ -1,0 +1,88 @@
+import { copyFileSync, existsSync, readdirSync, realpathSync } from 'node:fs';
+import { join } from 'node:path';
+import { diagnose } from '../diagnosis/diagnose.js';
+import { UserError } from '../errors.js';
+import { RunFolder } from '../folder/folder.js';
+import { BUILD_LOG_FILE, PROCESS_FILES } from '../folder/layout.js';
+import { readRecordFile, runFolderOf } from '../folder/record-file.js';
+import type { RunRecord } from '../record/schema.js';
+import { caseFolder } from '../record/vocabulary.js';
+import { mergeRuns, type Part } from '../run/merge.js';
+import { recoverRun } from '../run/recover.js';
+import { saveRun } from './save.js';
+
+export const MERGED_FOLDER = 'pinprobe-merged';
+
+/** A run as its folder holds it, with what a killed harness had not yet saved. It writes nothing. */
+export function openRun(path: string): RunRecord {
+  const folder = runFolderOf(path);
+  return diagnose({ ...recoverRun(readRecordFile(folder), folder), folder });
+}
+
+/**
+ * Writes a run's reports again, in place. Several folders, or shards, are merged into `out` instead. So is one shard
+ * alone: when the others' uploads went missing, it must not pass for the whole run.
+ */
+export function report(paths: readonly string[], { out }: { out?: string | undefined } = {}): RunRecord {
+  const folders = paths.map(runFolderOf);
+  const { parts, unreadable } = readParts(folders);
+  const [{ folder, run }] = parts;
+  const whole =
+    folders.length === 1 && (!run.shards || run.shards.present.length + run.shards.missing.length === run.shards.count);
+  if (whole && (out === undefined || isSameFolder(out, folder)))
+    return rewrite(RunFolder.open(folder), () => openRun(folder));
+
+  const target = out ?? MERGED_FOLDER;
+  const overlap = folders.find((each) => isSameFolder(each, target));
+  if (overlap) throw new UserError(`The merge would replace its own input, ${overlap}. Give it another --out.`);
+  const record = diagnose(whole ? { ...run, folder: target } : mergeRuns(parts, unreadable, target));
+  const destination = RunFolder.start(target);
+  return rewrite(destination, () => {
+    for (const part of parts) copyEvidence(part, destination);
+    return record;
+  });
+}
+
+function rewrite(folder: RunFolder, gather: () => RunRecord): RunRecord {
+  try {
+    const record = gather();
+    saveRun(folder, record, true);
+    return record;
+  } finally {
+    folder.close();
+  }
+}
+
+/** A folder that cannot be read is a missing part, as long as another can. */
+function readParts(folders: string[]): { parts: [Part, ...Part[]]; unreadable: string[] } {
+  const unreadable: string[] = [];
+  const [first, ...rest] = folders.flatMap((folder): Part[] => {
+    try {
+      return [{ folder, run: recoverRun(readRecordFile(folder), folder) }];
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      unreadable.push(error.message);
+      return [];
+    }
+  });
+  if (!first)
+    throw new UserError(unreadable.join('\n') || 'Name the folder of a run, as in: pinprobe report pinprobe-out');
+  return { parts: [first, ...rest], unreadable };
+}
+
+/** The files of each case's shown try, so that `repro` and the reports' links work from the merged folder. */
+function copyEvidence({ folder, run }: Part, destination: RunFolder): void {
+  for (const name of run.cases.map(caseFolder).filter((each) => existsSync(join(folder, each)))) {
+    const target = destination.claim(`${name}/`);
+    for (const file of readdirSync(join(folder, name), { withFileTypes: true })) {
+      if (file.isFile() && PROCESS_FILES.test(file.name))
+        copyFileSync(join(folder, name, file.name), join(target, file.name));
+    }
+  }
+  const log = join(folder, BUILD_LOG_FILE);
+  if (existsSync(log)) copyFileSync(log, destination.claim(BUILD_LOG_FILE));
+}
+
+function isSameFolder(one: string, other: string): boolean {
+  return existsSync(one) && existsSync(other) && realpathSync.native(one) === realpathSync.native(other);
+}

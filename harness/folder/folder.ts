@@ -1,0 +1,135 @@
+import {
+  appendFileSync,
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmdirSync,
+  rmSync,
+} from 'node:fs';
+import { dirname, join } from 'node:path';
+import { reasonOf, UserError } from '../errors.js';
+import { replaceFile, temporaryName, whenReleased } from './atomic.js';
+import { MANIFEST_FILE, PROCESS_FILES, RECORD_FILE, REPORT_FILES } from './layout.js';
+import { lockFolder } from './lock.js';
+
+/** A manifest may come from a downloaded artifact, so no entry can climb out of the folder. */
+const SAFE_ENTRY = /^\w[\w.-]*(?:\/\w[\w.-]*)*\/?$/;
+const ALWAYS_WRITTEN = [RECORD_FILE, ...Object.values(REPORT_FILES)];
+
+/**
+ * An output folder, locked, and the list of what is ours in it. Names are relative, with `/`. An entry that ends in
+ * `/` is a process's folder: only the files that a process leaves there are ours.
+ */
+export class RunFolder {
+  private constructor(
+    readonly path: string,
+    private readonly ours: Set<string>,
+    readonly close: () => void,
+  ) {}
+
+  /** For a new run: removes what an earlier one left, so that none of it can pass for new. */
+  static start(path: string): RunFolder {
+    const folder = RunFolder.open(path);
+    try {
+      for (const name of ALWAYS_WRITTEN) folder.refuseForeign(name);
+      // The verdicts go first, in case we are killed halfway.
+      for (const name of new Set([...ALWAYS_WRITTEN, ...folder.ours])) folder.remove(name);
+      folder.ours.clear();
+      replaceFile(join(path, MANIFEST_FILE), '');
+      return folder;
+    } catch (error) {
+      folder.close();
+      throw unusable(path, error);
+    }
+  }
+
+  /** For more work on the run that the folder holds. */
+  static open(path: string): RunFolder {
+    try {
+      mkdirSync(path, { recursive: true });
+      const manifest = join(path, MANIFEST_FILE);
+      const listed = existsSync(manifest) ? readFileSync(manifest, 'utf8').split(/\r?\n/) : adopt(path);
+      return new RunFolder(path, new Set(listed.filter((name) => SAFE_ENTRY.test(name))), lockFolder(path));
+    } catch (error) {
+      throw unusable(path, error);
+    }
+  }
+
+  /** Marks a file or a process's folder as ours, before it is written, and returns its path. */
+  claim(name: string): string {
+    const path = join(this.path, name);
+    if (this.ours.has(name)) return path;
+    this.refuseForeign(name);
+    try {
+      appendFileSync(join(this.path, MANIFEST_FILE), `${name}\n`);
+      mkdirSync(name.endsWith('/') ? path : dirname(path), { recursive: true });
+    } catch (error) {
+      throw unusable(this.path, error);
+    }
+    this.ours.add(name);
+    return path;
+  }
+
+  write(name: string, content: string | Uint8Array): void {
+    const path = this.claim(name);
+    if (name.includes('/')) mkdirSync(dirname(path), { recursive: true });
+    replaceFile(path, content);
+  }
+
+  /** Removes an entry if it is ours, then the folders that this leaves empty. */
+  remove(name: string): void {
+    if (!this.ours.has(name) || this.crossesLink(name)) return;
+    for (const file of this.filesOf(name)) {
+      whenReleased(() => rmSync(file, { force: true }));
+      rmSync(temporaryName(file), { force: true });
+    }
+    try {
+      for (let folder = dirname(`${name}_`); folder !== '.'; folder = dirname(folder))
+        rmdirSync(join(this.path, folder));
+    } catch {
+      // It still holds something.
+    }
+  }
+
+  private filesOf(name: string): string[] {
+    const path = join(this.path, name);
+    if (!existsSync(path)) return [];
+    if (!name.endsWith('/')) return [path];
+    return readdirSync(path)
+      .filter((file) => PROCESS_FILES.test(file))
+      .map((file) => join(path, file));
+  }
+
+  private crossesLink(name: string): boolean {
+    const folder = dirname(name.endsWith('/') ? `${name}_` : name);
+    if (folder === '.') return false;
+    return (
+      lstatSync(join(this.path, folder), { throwIfNoEntry: false })?.isSymbolicLink() === true ||
+      this.crossesLink(folder)
+    );
+  }
+
+  private refuseForeign(name: string): void {
+    const [file] = this.ours.has(name) ? [] : this.filesOf(name);
+    if (file)
+      throw new UserError(
+        `${file} is not from a pinprobe run, and would be replaced. Move it, or choose another --out.`,
+      );
+  }
+}
+
+/** A run whose manifest was not copied with it still owns its record and reports. */
+function adopt(path: string): string[] {
+  const record = join(path, RECORD_FILE);
+  return existsSync(record) && /"name": ?"pinprobe"/.test(readFileSync(record, 'latin1').slice(0, 500))
+    ? ALWAYS_WRITTEN
+    : [];
+}
+
+function unusable(path: string, error: unknown): UserError {
+  return error instanceof UserError
+    ? error
+    : new UserError(`Cannot write to the output folder ${path}: ${reasonOf(error)}.`);
+}

@@ -1,0 +1,97 @@
+// One run at a time in a folder. The lock names its holder, who touches it while alive.
+import { existsSync, mkdirSync, readFileSync, rmdirSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
+import { hostname } from 'node:os';
+import { join, resolve } from 'node:path';
+import { errorCode, UserError } from '../errors.js';
+
+const LOCK_FILE = '.pinprobe-lock';
+const HEARTBEAT_MS = 5000;
+const SILENCE_MS = 60_000;
+
+const heldHere = new Set<string>();
+
+/** Returns the function that unlocks. */
+export function lockFolder(folder: string): () => void {
+  const path = resolve(join(folder, LOCK_FILE));
+  if (!tryCreate(path) && !takeOver(path)) {
+    throw new UserError(`Another pinprobe is working in ${folder}. Wait for it, or give this one its own --out.`);
+  }
+  heldHere.add(path);
+  const heartbeat = setInterval(
+    () => ignoringErrors(() => utimesSync(path, new Date(), new Date())),
+    HEARTBEAT_MS,
+  ).unref();
+  return () => {
+    clearInterval(heartbeat);
+    heldHere.delete(path);
+    ignoringErrors(() => rmSync(path));
+  };
+}
+
+function tryCreate(path: string): boolean {
+  try {
+    writeFileSync(path, `${process.pid} ${hostname()}`, { flag: 'wx' });
+    return true;
+  } catch (error) {
+    if (errorCode(error) === 'EEXIST') return false;
+    // A full disk lets the file be created, and then not written.
+    ignoringErrors(() => rmSync(path));
+    throw error;
+  }
+}
+
+/** Under a second lock, so that of two runs that find the same dead holder, only one replaces it. */
+function takeOver(path: string): boolean {
+  const guard = `${path}-takeover`;
+  if (existsSync(guard) && ageMs(guard) > HEARTBEAT_MS) ignoringErrors(() => rmdirSync(guard));
+  try {
+    mkdirSync(guard);
+  } catch (error) {
+    if (errorCode(error) === 'EEXIST') return false;
+    throw error;
+  }
+  try {
+    if (isHeld(path)) return false;
+    rmSync(path, { force: true });
+    return tryCreate(path);
+  } finally {
+    ignoringErrors(() => rmdirSync(guard));
+  }
+}
+
+function isHeld(path: string): boolean {
+  let holder = '';
+  ignoringErrors(() => {
+    holder = readFileSync(path, 'utf8');
+  });
+  const [, id, host] = /^(\d+) (.*)$/.exec(holder) ?? [];
+  if (id === undefined) return ageMs(path) < 500; // created, and about to be written
+  if (host !== hostname()) return ageMs(path) < SILENCE_MS;
+  if (Number(id) === process.pid) return heldHere.has(path);
+  const state = processState(Number(id));
+  // A live process that has long stopped touching the lock only has the old holder's number.
+  return state === 'suspended' || (state === 'running' && ageMs(path) < SILENCE_MS);
+}
+
+function processState(id: number): 'running' | 'suspended' | 'gone' {
+  try {
+    process.kill(id, 0);
+    const code =
+      process.platform === 'linux' ? /\) (\w) [^)]*$/.exec(readFileSync(`/proc/${id}/stat`, 'latin1'))?.[1] : 'R';
+    return code === 'Z' ? 'gone' : code === 'T' ? 'suspended' : 'running';
+  } catch (error) {
+    return errorCode(error) === 'EPERM' ? 'running' : 'gone';
+  }
+}
+
+function ageMs(path: string): number {
+  return Date.now() - (statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0);
+}
+
+function ignoringErrors(action: () => void): void {
+  try {
+    action();
+  } catch {
+    // Each caller has a later step that copes.
+  }
+}

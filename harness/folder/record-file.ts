@@ -1,0 +1,47 @@
+import { existsSync, statSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import type * as z from 'zod';
+import { UserError } from '../errors.js';
+import { type ObservedRun, observedSchema, type RunRecord, SCHEMA_VERSION } from '../record/schema.js';
+import { parseJson } from '../text/json.js';
+import { readText } from '../text/read.js';
+import { RECORD_FILE } from './layout.js';
+
+const MAX_RECORD_BYTES = 256 << 20;
+
+/** Indented, but with each case on one line: a large run stays small, and `grep` finds a case whole. */
+export function formatRecord({ cases, ...rest }: RunRecord): string {
+  const lines = cases.map((result) => `\n    ${JSON.stringify(result)}`);
+  return `${JSON.stringify(rest, null, 2).slice(0, -2)},\n  "cases": [${lines.join(',')}\n  ]\n}\n`;
+}
+
+/** People name a run by its folder or by its `run.json`. */
+export function runFolderOf(path: string): string {
+  return basename(path) === RECORD_FILE && statSync(path, { throwIfNoEntry: false })?.isFile() ? dirname(path) : path;
+}
+
+export function readRecordFile(folder: string): ObservedRun {
+  const path = join(folder, RECORD_FILE);
+  if (!existsSync(path)) {
+    throw new UserError(
+      `${folder} is not a run folder: ${existsSync(folder) ? `it has no ${RECORD_FILE}` : 'it does not exist'}.`,
+    );
+  }
+  const data = parseJson(readText(path, 'the run record', MAX_RECORD_BYTES), path);
+  const version = (data as { schemaVersion?: unknown } | null)?.schemaVersion;
+  if (typeof version === 'number' && version > SCHEMA_VERSION) {
+    throw new UserError(
+      `${path} has schema version ${version}, and this pinprobe reads up to ${SCHEMA_VERSION}. Update pinprobe.`,
+    );
+  }
+  return validate(observedSchema, data, path);
+}
+
+export function validate<Schema extends z.ZodType>(schema: Schema, data: unknown, path: string): z.infer<Schema> {
+  const parsed = schema.safeParse(data);
+  if (parsed.success) return parsed.data;
+  const [issue] = parsed.error.issues;
+  throw new UserError(
+    `${path} is damaged, or not pinprobe's: ${issue?.path.join('.') || 'the top level'}: ${issue?.message}.`,
+  );
+}

@@ -1,0 +1,44 @@
+// What a journal holds besides its calls, in the run record's terms.
+import { type Evidence, EXPERIMENTS, type Experiment, type Sweep, type Trend } from '../record/evidence.js';
+import { type Notes, numberNote, snapshotNotes } from './notes.js';
+import type { Journal } from './read.js';
+
+export function readEvidence({ notes, records }: Journal): Evidence {
+  const failure = snapshotNotes(notes, 'failure');
+  const location = notes.get('request.location');
+  const experiments = readExperiments(notes);
+  const driverLog = notes.get('driver.log');
+  const cutShortAt = records.findLast(({ forEvidence, status }) => forEvidence && status === null)?.api;
+  return {
+    start: snapshotNotes(notes, 'start') ?? {},
+    ...(failure && { failure }),
+    ...((location === 'host' || location === 'device') && { location }),
+    ...(experiments.length > 0 && { experiments }),
+    ...(driverLog && { driverLog }),
+    ...(cutShortAt && { cutShortAt }),
+  };
+}
+
+function readExperiments(notes: Notes): Experiment[] {
+  return EXPERIMENTS.flatMap((name) => {
+    const bytes = numberNote(notes, `experiment.${name}`);
+    return bytes === undefined ? [] : [{ name, bytes, status: numberNote(notes, `result.${name}`) ?? null }];
+  });
+}
+
+export function readTrend({ samples }: Journal): Trend | undefined {
+  if (samples.length === 0) return undefined;
+  return {
+    cycle: samples.map(({ cycle }) => cycle),
+    addressSpace: samples.map(({ addressSpace }) => addressSpace),
+    resident: samples.map(({ resident }) => resident),
+    descriptors: samples.map(({ descriptors }) => descriptors),
+  };
+}
+
+export function readSweep({ notes }: Journal): Sweep | undefined {
+  const mode = notes.get('sweep.mode');
+  const bytes = numberNote(notes, 'sweep.bytes');
+  if ((mode !== 'single' && mode !== 'total') || bytes === undefined) return undefined;
+  return { mode, bytes, refusedWith: numberNote(notes, 'sweep.refusedWith') ?? null };
+}

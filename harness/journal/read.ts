@@ -1,0 +1,123 @@
+// Reads the journal that probe-cpp/journal/format.h describes.
+import { readFileSync, statSync } from 'node:fs';
+import { errorCode, reasonOf, UserError } from '../errors.js';
+import { parseNotes } from './notes.js';
+import { type JournalRecord, RECORD_BYTES, readRecord } from './record.js';
+
+export const FORMAT_VERSION = 1;
+export const JOURNAL_FILE = 'journal.bin';
+export const HEADER_BYTES = 384;
+const MAX_JOURNAL_BYTES = 64 << 20;
+const SAMPLE_BYTES = 32;
+const MAGIC = 'PINPROBE';
+
+const ENDINGS = ['running', 'completed', 'failed', 'unsupported', 'at-floor', 'helper-died', 'cannot-run'] as const;
+
+export type Sample = {
+  cycle: number;
+  addressSpace: number | null;
+  resident: number | null;
+  descriptors: number | null;
+};
+
+export type Journal = {
+  processId: number;
+  ending: (typeof ENDINGS)[number];
+  cyclesCompleted: number;
+  /** How many calls were begun. More than `records` holds once the ring has turned. */
+  callCount: number;
+  /** Oldest first. */
+  records: JournalRecord[];
+  /** A mismatch that came before any call has no record. */
+  failure: { kind: 'status' | 'mismatch'; record: JournalRecord | undefined } | undefined;
+  samples: Sample[];
+  notes: Map<string, string>;
+  trims: { count: number; total: number; least: number; most: number };
+  /** Set when the file was cut or altered after it was written. The rest is then what could still be read. */
+  damage: string | undefined;
+};
+
+/** Undefined when the process ended before it had a journal. Throws when the file is not a journal that we can read. */
+export function readJournal(path: string): Journal | undefined {
+  try {
+    if (statSync(path).size > MAX_JOURNAL_BYTES) throw new Error('it is larger than any journal');
+    return parseJournal(readFileSync(path));
+  } catch (error) {
+    if (errorCode(error) === 'ENOENT') return undefined;
+    throw new UserError(`Cannot read the journal ${path}: ${reasonOf(error)}.`);
+  }
+}
+
+export function parseJournal(bytes: Buffer): Journal | undefined {
+  if (bytes.subarray(0, MAGIC.length).every((byte) => byte === 0)) return undefined;
+  if (bytes.toString('latin1', 0, MAGIC.length) !== MAGIC) throw new UserError('it is not a pinprobe journal');
+  if (bytes.length < HEADER_BYTES) throw new UserError('its header is cut off');
+  const version = bytes.readUInt32LE(8);
+  if (version !== FORMAT_VERSION) {
+    throw new UserError(`it has format version ${version}, and this pinprobe reads version ${FORMAT_VERSION}`);
+  }
+
+  const count = (offset: number): number => Number(bytes.readBigUInt64LE(offset));
+  const ringCapacity = bytes.readUInt32LE(12);
+  const sampleCapacity = bytes.readUInt32LE(16);
+  const samplesAt = HEADER_BYTES + ringCapacity * RECORD_BYTES;
+  const notesAt = samplesAt + sampleCapacity * SAMPLE_BYTES;
+  const ending = ENDINGS[bytes.readUInt32LE(28)];
+  const failureKind = bytes.readUInt32LE(60);
+  const failed = failureKind === 0 ? undefined : readRecord(bytes, 192);
+  const callCount = count(32);
+  const records = readRing(bytes.subarray(HEADER_BYTES, samplesAt), ringCapacity);
+
+  let damage: string | undefined;
+  if (bytes.length !== notesAt + bytes.readUInt32LE(20)) damage = 'its size is not what its header says';
+  else if (!ending || failureKind > 2 || (failureKind === 1 && !failed?.status)) damage = 'its header is damaged';
+  else if (isRingDamaged(records, callCount, ringCapacity, ending !== 'running'))
+    damage = 'some of its records are damaged';
+
+  return {
+    processId: bytes.readUInt32LE(24),
+    ending: ending ?? 'running',
+    cyclesCompleted: count(40),
+    callCount,
+    records,
+    failure:
+      failureKind === 2
+        ? { kind: 'mismatch', record: failed }
+        : failed?.status
+          ? { kind: 'status', record: failed }
+          : undefined,
+    samples: readSamples(bytes.subarray(samplesAt, notesAt), bytes.readUInt32LE(64)),
+    notes: parseNotes(bytes.subarray(notesAt, notesAt + bytes.readUInt32LE(68))),
+    trims: { count: count(72), total: count(80), least: count(88), most: count(96) },
+    damage,
+  };
+}
+
+function readRing(ring: Buffer, capacity: number): JournalRecord[] {
+  const records: JournalRecord[] = [];
+  for (let slot = 0; (slot + 1) * RECORD_BYTES <= ring.length; slot++) {
+    const record = readRecord(ring, slot * RECORD_BYTES);
+    if (record && (record.sequence - 1) % capacity === slot) records.push(record);
+  }
+  return records.sort((a, b) => a.sequence - b.sequence);
+}
+
+/** A death can cut off one record a thread, and only its last. Anything more happened to the file later. */
+function isRingDamaged(records: JournalRecord[], callCount: number, capacity: number, ended: boolean): boolean {
+  const threads = new Set(records.map(({ thread }) => thread));
+  if (threads.size > 1 || !threads.has(0)) return records.length === 0 && callCount > 1;
+  const lost = Math.min(callCount, capacity) - records.length;
+  const last = records.at(-1)?.sequence ?? 0;
+  const unreturned = records.some((record) => record.status === null && record.sequence !== last);
+  return unreturned || lost < 0 || lost > (ended || last === callCount ? 0 : 1) || callCount - last > 1;
+}
+
+function readSamples(area: Buffer, count: number): Sample[] {
+  return Array.from({ length: Math.min(count, Math.floor(area.length / SAMPLE_BYTES)) }, (_, index) => {
+    const reading = (field: number): number | null => {
+      const value = area.readBigInt64LE(index * SAMPLE_BYTES + field * 8);
+      return value < 0n ? null : Number(value);
+    };
+    return { cycle: reading(0) ?? 0, addressSpace: reading(1), resident: reading(2), descriptors: reading(3) };
+  });
+}

@@ -1,0 +1,68 @@
+// One fixed-size record of the journal.
+
+export const RECORD_BYTES = 192;
+const BEGIN_CHECK = 144;
+const END_START = 152;
+const END_CHECK = 184;
+
+export type JournalRecord = {
+  sequence: number;
+  api: string;
+  startNs: bigint;
+  bytes: number;
+  cycle: number | null;
+  /** 0 in the probe, which has one thread. */
+  thread: number;
+  /** 0 when the call came from no plan. */
+  line: number;
+  fromHelper: boolean;
+  /** A failing status was an answer, not a failure. */
+  tolerated: boolean;
+  /** Made after the first failure, to explain it. */
+  forEvidence: boolean;
+  /** In the order of the step's signature. */
+  arguments: bigint[];
+  /** Null while the call has not returned. */
+  status: number | null;
+  durationNs: number | null;
+  /** Empty unless the call succeeded. */
+  outputs: bigint[];
+};
+
+/** Undefined for a slot that is empty, or whose first half was cut off: that call was never made. */
+export function readRecord(bytes: Buffer, at: number): JournalRecord | undefined {
+  if (!passesCheck(bytes, at, 0, BEGIN_CHECK)) return undefined;
+  const words = (offset: number, count: number): bigint[] =>
+    Array.from({ length: count }, (_, index) => bytes.readBigUInt64LE(at + offset + index * 8));
+  const status = passesCheck(bytes, at, END_START, END_CHECK) ? bytes.readInt32LE(at + 160) : null;
+  const cycle = bytes.readInt32LE(at + 24);
+  const flags = bytes.readUInt16LE(at + 36);
+  return {
+    sequence: Number(bytes.readBigUInt64LE(at)),
+    api: bytes.toString('latin1', at + 88, Math.min(bytes.indexOf(0, at + 88) >>> 0, at + BEGIN_CHECK)),
+    startNs: bytes.readBigUInt64LE(at + 8),
+    bytes: Number(bytes.readBigUInt64LE(at + 16)),
+    cycle: cycle < 0 ? null : cycle,
+    thread: bytes.readUInt32LE(at + 28),
+    line: bytes.readUInt32LE(at + 32),
+    fromHelper: (flags & 1) !== 0,
+    tolerated: (flags & 2) !== 0,
+    forEvidence: (flags & 4) !== 0,
+    arguments: words(40, Math.min(6, bytes.readUInt16LE(at + 38))),
+    status,
+    durationNs: status === null ? null : Number(bytes.readBigUInt64LE(at + END_START)),
+    outputs: status === 0 ? words(168, 2) : [],
+  };
+}
+
+/** Fletcher's sum of the words from `from` up to the check itself, started from the sequence number. */
+function passesCheck(bytes: Buffer, at: number, from: number, check: number): boolean {
+  if (bytes.readInt32LE(at + check + 4) >= 0) return false;
+  let low = bytes.readInt32LE(at);
+  let high = 0;
+  for (let offset = from; offset < check; offset += 4) {
+    low = (low + bytes.readInt32LE(at + offset)) | 0;
+    high = (high + low) | 0;
+  }
+  return low === bytes.readInt32LE(at + check) && (high | 0x8000_0000) === bytes.readInt32LE(at + check + 4);
+}

@@ -1,0 +1,79 @@
+// Finds or builds the probe and the driver library that a run will use.
+import { existsSync, readFileSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { execa } from 'execa';
+import { errorCode, reasonOf, UserError } from '../errors.js';
+import { BUILD_LOG_FILE } from '../folder/layout.js';
+import { FORMAT_VERSION } from '../journal/read.js';
+import { buildPart, partFileName } from '../toolchain/build.js';
+
+export type NativeChoice = {
+  probe?: string | undefined;
+  driver?: string | undefined;
+  /** The faults to plant. Empty for a healthy simulator, undefined for none. */
+  simulate?: string | undefined;
+};
+
+export type Native = {
+  probe: string;
+  driver: string | undefined;
+  env: Record<string, string>;
+  compiler: string | undefined;
+  buildLog: string | undefined;
+};
+
+export async function prepareNative(choice: NativeChoice, signal?: AbortSignal): Promise<Native> {
+  const given = choice.probe === undefined ? undefined : await checkProbe(resolve(choice.probe));
+  const beside = (name: string): string | undefined => {
+    const path = given && join(dirname(given), name);
+    return path && existsSync(path) ? path : undefined;
+  };
+  const simulating = choice.simulate !== undefined;
+  const givenSimulator = beside(partFileName('simulator'));
+  const [probe, simulator] = await Promise.all([
+    given ? undefined : buildPart('probe', { signal }),
+    simulating && !givenSimulator ? buildPart('simulator', { signal }) : undefined,
+  ]);
+  const givenLog = beside(BUILD_LOG_FILE);
+  const logs = [givenLog && readFileSync(givenLog, 'utf8'), probe?.log, simulator?.log].filter(Boolean);
+  return {
+    probe: given ?? probe?.path ?? '',
+    driver: simulating ? (givenSimulator ?? simulator?.path) : locateDriver(choice.driver),
+    env: choice.simulate === undefined ? {} : { PINPROBE_SIM: choice.simulate },
+    compiler: probe?.compiler,
+    buildLog: logs.length > 0 ? logs.join('\n') : undefined,
+  };
+}
+
+/** A bare name that is no file here is left for the system's loader to find. */
+function locateDriver(driver: string | undefined): string | undefined {
+  return driver !== undefined && (existsSync(driver) || basename(driver) !== driver) ? resolve(driver) : driver;
+}
+
+async function checkProbe(path: string): Promise<string> {
+  if (!existsSync(path)) throw new UserError(`--probe ${path} does not exist. \`pinprobe build --out DIR\` makes one.`);
+  const answer = await execa(path, ['--version'], {
+    reject: false,
+    stdin: 'ignore',
+    timeout: 30_000,
+    maxBuffer: 10_000,
+  });
+  if (answer.exitCode === undefined && errorCode(answer)) {
+    const hint =
+      errorCode(answer) === 'EACCES' ? ' It must be an executable file: a download may need `chmod +x`.' : '';
+    throw new UserError(`Cannot start --probe ${path}: ${reasonOf(answer.cause)}.${hint}`);
+  }
+  const version = /^pinprobe-probe format (\d+)/.exec(answer.stdout)?.[1];
+  if (version === undefined) {
+    const said = answer.stderr.trim().split('\n')[0];
+    throw new UserError(
+      `--probe ${path} is not a pinprobe probe for this machine.${said ? ` It said: ${said.slice(0, 300)}` : ''}`,
+    );
+  }
+  if (Number(version) !== FORMAT_VERSION) {
+    throw new UserError(
+      `--probe ${path} has format version ${version}, and this pinprobe needs ${FORMAT_VERSION}. Build it with this release.`,
+    );
+  }
+  return path;
+}

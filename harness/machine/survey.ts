@@ -1,0 +1,25 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { type Inspection, inspectDriver } from './inspect.js';
+import { type NativeChoice, prepareNative } from './native.js';
+
+/** Inspects the driver outside any run, and leaves nothing behind. */
+export async function surveyDriver(
+  choice: NativeChoice,
+  stallTimeoutMs: number,
+  signal?: AbortSignal,
+): Promise<Inspection> {
+  const { probe, driver, env } = await prepareNative(choice, signal);
+  const folder = mkdtempSync(join(tmpdir(), 'pinprobe-'));
+  try {
+    const inspection = await inspectDriver(
+      { probe, driver, env, floorBytes: null, timeoutMs: null, stallTimeoutMs, signal },
+      folder,
+    );
+    signal?.throwIfAborted();
+    return inspection;
+  } finally {
+    rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+  }
+}

@@ -1,0 +1,25 @@
+import { ALLOCATORS, type FactorName } from './factors.js';
+
+export type Levels = Partial<Record<FactorName, readonly string[]>>;
+
+/** One cycle with every step in it, for the presets that are about something else. */
+const ONE: Levels = { stream: ['nonblocking'], access: ['revoke'], trim: ['on'], reset: ['on'], pool: ['fresh'] };
+const STREAMS = ['legacy', 'per-thread', 'nonblocking'];
+const POOLS = ['fresh', 'reuse'];
+const BOTH = ['off', 'on'];
+
+/** What each `--matrix` sets. `--set` replaces any of it. `quick` also keeps only enough cases to cover every pair. */
+export const PRESETS: Readonly<Record<string, Levels>> = {
+  full: {},
+  quick: {},
+  allocators: { ...ONE, allocator: ALLOCATORS, pool: POOLS },
+  retain: { ...ONE, allocator: ALLOCATORS.slice(0, 3), retain: ['on'], trim: ['on', 'off'], pool: POOLS },
+  warm: { ...ONE, allocator: ALLOCATORS, warm: BOTH },
+  leaks: { ...ONE, allocator: ALLOCATORS, leak: ['pools', 'buffers'], cap: ['none'] },
+  streams: { ...ONE, streams: ['1', '4', '64'], pool: POOLS },
+  copy: { ...ONE, allocator: ALLOCATORS, copy: ['on'], stream: STREAMS },
+  sweep: { ...ONE, allocator: ALLOCATORS, sweep: ['single', 'total'] },
+  regions: { ...ONE, region: ['host', 'ipc'], offset: ['0', '64KiB'], claim: ['rest', '4KiB'] },
+  checkpoint: { ...ONE, allocator: ALLOCATORS, checkpoint: ['on', 'migrate'] },
+  gpus: { ...ONE, allocator: ALLOCATORS, copy: ['on'], gpus: ['one', 'all'] },
+};

@@ -1,0 +1,108 @@
+// Which cases a request asks for.
+import { createHash } from 'node:crypto';
+import { parse } from 'node:path';
+import { UserError } from '../errors.js';
+import { fullCross, MAX_CASES, tooManyCases } from '../matrix/cross.js';
+import { DEFAULT_FACTORS, FACTOR_NAMES, type Values } from '../matrix/factors.js';
+import { caseId, idOnDevice } from '../matrix/id.js';
+import { pairwise } from '../matrix/pairwise.js';
+import { isSweep } from '../matrix/scenario.js';
+import type { CaseRecord, ObservedRun } from '../record/schema.js';
+import { countOf } from '../record/vocabulary.js';
+import { matchesGlob } from '../text/glob.js';
+import { cite } from '../text/printable.js';
+import type { RunRequest } from './options.js';
+
+/** What is known of a case before it runs. */
+export type CaseHeading = Pick<CaseRecord, 'id' | 'kind' | 'device' | 'factors' | 'cyclesPlanned'>;
+export type PlannedCase = { heading: CaseHeading; values: Values };
+export type Selection = { cases: PlannedCase[]; shards: ObservedRun['shards'] };
+
+/** Each device gets the same cases. Shards split those, so that they agree whatever GPUs each machine has. */
+export function selectCases(request: RunRequest, devices: readonly number[]): Selection {
+  const all = baseCases(request);
+  if (all.length * devices.length > MAX_CASES) throw tooManyCases();
+  const { patterns, shard } = request;
+  const matches = (pattern: string, id: string, device: number): boolean =>
+    matchesGlob(pattern, idOnDevice(id, device)) || (device !== 0 && matchesGlob(pattern, id));
+  const wanted = (id: string, device: number): boolean =>
+    patterns.length === 0 || patterns.some((each) => matches(each, id, device));
+  const idle = patterns.find(
+    (pattern) => !all.some(({ heading }) => devices.some((device) => matches(pattern, heading.id, device))),
+  );
+  if (idle !== undefined)
+    throw noMatch(
+      idle,
+      all.map(({ heading }) => heading.id),
+    );
+
+  const chosen = all.filter(({ heading }) => devices.some((device) => wanted(heading.id, device)));
+  if (shard && shard.count > chosen.length) {
+    throw new UserError(
+      `--shard ${shard.index}/${shard.count} would leave a shard empty: the run has ${countOf(chosen.length, 'case')}.`,
+    );
+  }
+  const mine = shard ? chosen.filter((_, position) => position % shard.count === shard.index - 1) : chosen;
+  return {
+    cases: devices.flatMap((device) =>
+      mine
+        .filter(({ heading }) => wanted(heading.id, device))
+        .map(({ heading, values }) => ({
+          heading: { ...heading, id: idOnDevice(heading.id, device), device },
+          values,
+        })),
+    ),
+    shards: shard
+      ? { count: shard.count, present: [shard.index], missing: [], fingerprint: fingerprint(request, chosen) }
+      : null,
+  };
+}
+
+/** The devices to assume until the driver has been asked. */
+export function presumedDevices({ devices, patterns }: RunRequest): number[] {
+  if (devices !== 'all') return devices ?? [0];
+  return [...new Set([0, ...patterns.flatMap((pattern) => /gpu(\d+)$/i.exec(pattern)?.slice(1).map(Number) ?? [])])];
+}
+
+function baseCases({ plan, matrix, levels, cycles }: RunRequest): PlannedCase[] {
+  if (plan) {
+    const name =
+      parse(plan.path)
+        .name.toLowerCase()
+        .match(/[a-z0-9]+/g) ?? [];
+    return [
+      {
+        heading: {
+          id: ['plan', ...name].join('-').slice(0, 60),
+          kind: 'plan',
+          device: 0,
+          factors: {},
+          cyclesPlanned: cycles,
+        },
+        values: {},
+      },
+    ];
+  }
+  const named = [...new Set([...DEFAULT_FACTORS, ...FACTOR_NAMES])].filter((name) => name in levels);
+  return (matrix === 'quick' ? pairwise(levels) : fullCross(levels)).map((values) => {
+    const factors = Object.fromEntries(
+      named.flatMap((name) => (values[name] === undefined ? [] : [[name, values[name]]])),
+    );
+    return {
+      heading: { id: caseId(values), kind: 'matrix', device: 0, factors, cyclesPlanned: isSweep(values) ? 0 : cycles },
+      values,
+    };
+  });
+}
+
+function noMatch(pattern: string, ids: string[]): UserError {
+  const more = ids.length > 48 ? `\n  and ${countOf(ids.length - 48, 'other')}: see pinprobe list` : '';
+  return new UserError(
+    `--case ${cite(pattern)} matches no case. Choose from:\n  ${ids.slice(0, 48).join('\n  ')}${more}`,
+  );
+}
+
+function fingerprint({ cycles, repeat }: RunRequest, cases: PlannedCase[]): string {
+  const identity = JSON.stringify([cycles, repeat, cases.map(({ heading }) => heading.id)]);
+  return createHash('sha256').update(identity).digest('hex').slice(0, 16);
+}

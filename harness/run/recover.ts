@@ -1,0 +1,55 @@
+// Finishes the record of a run whose harness was killed, from what each case left in its folder.
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { UserError } from '../errors.js';
+import { RESULT_FILE } from '../folder/layout.js';
+import { JOURNAL_FILE, type Journal, readJournal } from '../journal/read.js';
+import { skipIfUnsupported } from '../machine/support.js';
+import { type CaseRecord, type ObservedRun, type TryResult, tryResultSchema } from '../record/schema.js';
+import { caseFolder } from '../record/vocabulary.js';
+import { resultOf } from '../supervisor/outcome.js';
+import { addTry, needsAnotherTry } from './tries.js';
+
+/** The run stays incomplete, however many cases turn out to have finished. */
+export function recoverRun(run: ObservedRun, folder: string): ObservedRun {
+  if (run.complete || run.cancelled) return run;
+  return { ...run, cases: run.cases.map((result) => recoverCase(result, run, folder)) };
+}
+
+function recoverCase(saved: CaseRecord, run: ObservedRun, folder: string): CaseRecord {
+  let result = saved;
+  while (!result.interrupted && needsAnotherTry(result, run.settings.repeat)) {
+    const path = join(folder, caseFolder({ id: result.id, shownTry: result.tries.length + 1 }));
+    if (result.tries.length === 0 && !existsSync(path)) break;
+    const device = result.kind === 'matrix' ? run.environment.devices[result.device] : undefined;
+    const tried = readResultFile(path) ?? skipIfUnsupported(readJournalResult(path), result.factors, device);
+    result = addTry(result, tried);
+    if (tried.interrupted) break;
+  }
+  return result;
+}
+
+/** Undefined when the harness died before or while writing it. */
+function readResultFile(folder: string): TryResult | undefined {
+  try {
+    return tryResultSchema.parse(JSON.parse(readFileSync(join(folder, RESULT_FILE), 'utf8')));
+  } catch {
+    return undefined;
+  }
+}
+
+function readJournalResult(folder: string): TryResult {
+  try {
+    const journal = readJournal(join(folder, JOURNAL_FILE));
+    return { ...resultOf(journal, undefined), durationMs: spanMs(journal) };
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    return { ...resultOf(undefined, undefined), message: error.message, durationMs: 0 };
+  }
+}
+
+/** Only as long as the calls still in the ring took. */
+function spanMs(journal: Journal | undefined): number {
+  const [first, last] = [journal?.records[0], journal?.records.at(-1)];
+  return first && last ? Math.max(0, Math.round(Number(last.startNs - first.startNs) / 1e6)) : 0;
+}

@@ -1,0 +1,77 @@
+import { randomUUID } from 'node:crypto';
+import { describeHost } from '../machine/host.js';
+import { packageVersion } from '../package.js';
+import { type ObservedRun, SCHEMA_VERSION, type Settings } from '../record/schema.js';
+import { spellSize } from '../text/quantity.js';
+import type { Selection } from './cases.js';
+import { DEFAULTS, type RunRequest } from './options.js';
+import { notRun } from './tries.js';
+
+/** The record of a run that has not begun. */
+export function startRecord(request: RunRequest, { cases, shards }: Selection): ObservedRun {
+  return {
+    schemaVersion: SCHEMA_VERSION,
+    tool: { name: 'pinprobe', version: packageVersion() },
+    runId: randomUUID(),
+    complete: false,
+    cancelled: false,
+    simulated: request.simulate !== undefined,
+    startedAt: new Date().toISOString(),
+    durationMs: 0,
+    folder: request.out,
+    settings: settingsOf(request),
+    shards,
+    environment: describeHost(),
+    problem: null,
+    notices: [],
+    cases: cases.map(({ heading }) => notRun(heading)),
+  };
+}
+
+function settingsOf(request: RunRequest): Settings {
+  const {
+    matrix,
+    levels,
+    cycles,
+    repeat,
+    timeoutMs = DEFAULTS.timeoutMs,
+    stallTimeoutMs,
+    floorBytes,
+    driver,
+    simulate,
+  } = request;
+  const factors = Object.fromEntries(Object.entries(levels).map(([name, values]) => [name, [...values]]));
+  return {
+    matrix,
+    factors,
+    cycles,
+    repeat,
+    timeoutMs,
+    stallTimeoutMs,
+    floorBytes,
+    driver,
+    simulate,
+    rerunArguments: rerunArguments(request),
+  };
+}
+
+function rerunArguments(request: RunRequest): string[] {
+  const { matrix, set, plan, cycles, repeat, devices, timeoutMs, stallTimeoutMs, floorBytes, simulate } = request;
+  const flag = (name: string, value: string | number | false | undefined): string[] =>
+    value === undefined || value === false ? [] : [`--${name}`, String(value)];
+  const seconds = (durationMs: number): string => `${durationMs / 1000}s`;
+  return [
+    ...flag('plan', plan?.path),
+    ...flag('matrix', matrix !== 'full' && matrix !== 'quick' && matrix),
+    ...Object.entries(set).flatMap(([name, values]) => flag('set', `${name}=${values.join(',')}`)),
+    ...flag('cycles', cycles !== (plan?.plan.cycles ?? DEFAULTS.cycles) && cycles),
+    ...flag('repeat', repeat > 1 && repeat),
+    ...flag('devices', devices?.toString()),
+    ...flag('timeout', timeoutMs === null ? 'none' : timeoutMs !== undefined && seconds(timeoutMs)),
+    ...flag('stall-timeout', stallTimeoutMs !== DEFAULTS.stallTimeoutMs && seconds(stallTimeoutMs)),
+    ...flag('floor', floorBytes !== null && spellSize(BigInt(floorBytes))),
+    ...flag('probe', request.probe),
+    ...flag('driver', request.driver),
+    ...(simulate === '' ? ['--simulate'] : flag('simulate', simulate)),
+  ];
+}

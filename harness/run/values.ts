@@ -1,0 +1,38 @@
+// Reads one option's value, or says what was expected and what came.
+import { UserError } from '../errors.js';
+import { formatCount } from '../record/vocabulary.js';
+import { cite } from '../text/printable.js';
+import { parseDurationMs, parseSize } from '../text/quantity.js';
+
+export type Shard = { index: number; count: number };
+
+function refuse(flag: string, expected: string, value: string | number): never {
+  throw new UserError(`--${flag} takes ${expected}, got ${cite(String(value))}.`);
+}
+
+export function readCount(flag: string, value: string | number, most: number): number {
+  const count = /^\d+$/.test(String(value).trim()) ? Number(value) : 0;
+  return count >= 1 && count <= most ? count : refuse(flag, `a whole number from 1 to ${formatCount(most)}`, value);
+}
+
+export function readDurationMs(flag: string, value: string | number): number {
+  const durationMs = parseDurationMs(String(value)) ?? 0;
+  return durationMs >= 1 && durationMs < 2 ** 31 ? durationMs : refuse(flag, 'a time such as 500ms, 20s or 5m', value);
+}
+
+export function readBytes(flag: string, value: string | number): number {
+  const bytes = parseSize(String(value));
+  return bytes === undefined || bytes > 1n << 62n ? refuse(flag, 'a size such as 4GiB', value) : Number(bytes);
+}
+
+export function readDevices(words: string[]): 'all' | number[] {
+  if (words.join().toLowerCase() === 'all') return 'all';
+  if (words.length === 0 || !words.every((word) => /^\d{1,3}$/.test(word)))
+    refuse('devices', "'all' or a list such as 0,1", words.join());
+  return [...new Set(words.map(Number))];
+}
+
+export function readShard(text: string): Shard {
+  const [index = 0, count = 0] = /^(\d{1,4})\s*\/\s*(\d{1,4})$/.exec(text.trim())?.slice(1).map(Number) ?? [];
+  return index >= 1 && index <= count ? { index, count } : refuse('shard', 'I/N, with I from 1 to N', text);
+}

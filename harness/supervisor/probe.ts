@@ -1,0 +1,77 @@
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { UserError } from '../errors.js';
+import { formatCallLines } from '../journal/calls.js';
+import { JOURNAL_FILE, type Journal, readJournal } from '../journal/read.js';
+import type { Pulse } from '../journal/watch.js';
+import type { TryResult } from '../record/schema.js';
+import { LOG_FILE } from './log.js';
+import { resultOf } from './outcome.js';
+import { superviseProcess } from './process.js';
+import { watchForStall } from './stall.js';
+
+export const PLAN_FILE = 'plan.txt';
+export const CALLS_FILE = 'calls.jsonl';
+export const CALLS_KEPT = 64;
+
+/** How to start the probe, and within which limits. The same for every case of a run. */
+export type Launcher = {
+  probe: string;
+  /** Undefined for the system's driver. */
+  driver: string | undefined;
+  env: Record<string, string>;
+  floorBytes: number | null;
+  timeoutMs: number | null;
+  stallTimeoutMs: number;
+  signal?: AbortSignal | undefined;
+};
+
+export type ProbeRun = { result: TryResult; journal: Journal | undefined };
+
+/** Runs a plan in a fresh process. `folder` gets the plan, the journal, the last calls and the output. */
+export async function runPlan(
+  launcher: Launcher,
+  plan: string,
+  folder: string,
+  onPulse?: (pulse: Pulse) => void,
+): Promise<ProbeRun> {
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(join(folder, PLAN_FILE), plan);
+  const run = await runProbe(launcher, [join(folder, PLAN_FILE)], folder, onPulse);
+  if (run.journal) writeFileSync(join(folder, CALLS_FILE), formatCallLines(run.journal, CALLS_KEPT));
+  return run;
+}
+
+/** Runs the probe in any of its modes. */
+export async function runProbe(
+  launcher: Launcher,
+  mode: string[],
+  folder: string,
+  onPulse?: (pulse: Pulse) => void,
+): Promise<ProbeRun> {
+  const { probe, driver, env, floorBytes, timeoutMs, stallTimeoutMs, signal } = launcher;
+  const journalPath = join(folder, JOURNAL_FILE);
+  rmSync(journalPath, { force: true });
+  const { exit, durationMs, outputTail } = await superviseProcess({
+    file: probe,
+    args: [
+      ...mode,
+      folder,
+      ...['--parent', String(process.pid)],
+      ...(driver === undefined ? [] : ['--driver', driver]),
+      ...(floorBytes === null ? [] : ['--floor', String(floorBytes)]),
+    ],
+    env,
+    logPath: join(folder, LOG_FILE),
+    timeoutMs,
+    signal,
+    isStalled: watchForStall(journalPath, stallTimeoutMs, onPulse),
+    pollMs: Math.min(100, stallTimeoutMs / 4),
+  });
+  const journal = readJournal(journalPath);
+  // That is this machine's trouble, such as a full disk, and says nothing of the driver.
+  if (!journal && exit.type === 'exited' && exit.code === 2)
+    throw new UserError(`The probe could not start. ${outputTail.trim()}`);
+  const result = { ...resultOf(journal, exit), durationMs };
+  return { result: { ...result, ...(result.outcome !== 'passed' && outputTail !== '' && { outputTail }) }, journal };
+}

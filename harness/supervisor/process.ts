@@ -1,0 +1,109 @@
+import { execa } from 'execa';
+import pTimeout from 'p-timeout';
+import { reasonOf } from '../errors.js';
+import { BoundedLog } from './log.js';
+
+export type StopReason = 'stalled' | 'timeout' | 'cancelled';
+
+export type Exit =
+  | { type: 'exited'; code: number }
+  | { type: 'signalled'; signal: string }
+  /** We ended it. `survived`: it was still there after the kill, stuck in the kernel. */
+  | { type: 'stopped'; reason: StopReason; survived: boolean }
+  | { type: 'not-started'; reason: string };
+
+export type Supervision = {
+  file: string;
+  args: readonly string[];
+  /** Added to the inherited environment. */
+  env?: Record<string, string>;
+  logPath: string;
+  timeoutMs: number | null;
+  signal?: AbortSignal | undefined;
+  /** Asked every `pollMs`. */
+  isStalled?: () => boolean;
+  pollMs?: number;
+};
+
+export type Supervised = { exit: Exit; durationMs: number; outputTail: string };
+
+/** A grandchild can hold the pipes open after the child has gone. */
+const DRAIN_MS = 200;
+/** A process inside the driver can outlive SIGKILL. Unpinning gigabytes takes a while too, but Ctrl-C cannot wait. */
+const DEATH_MS: Record<StopReason, number> = { stalled: 15_000, timeout: 15_000, cancelled: 1500 };
+const POSIX = process.platform !== 'win32';
+
+/** Runs one process to its end, however that comes. */
+export async function superviseProcess(supervision: Supervision): Promise<Supervised> {
+  const { file, args, env, logPath, signal } = supervision;
+  const startedMs = performance.now();
+  const log = new BoundedLog(logPath);
+  // In a process group of its own, a terminal's Ctrl-C reaches only us, and one kill reaches its whole family.
+  const child = execa(file, args, {
+    env,
+    stdin: 'ignore',
+    buffer: false,
+    encoding: 'buffer',
+    reject: false,
+    detached: POSIX,
+    cleanup: false,
+  });
+  for (const stream of [child.stdout, child.stderr]) stream?.on('data', (chunk: Buffer) => log.write(chunk));
+
+  const ended = new Promise<Exit>((resolve) => {
+    child.once('exit', (code, name) =>
+      resolve(name ? { type: 'signalled', signal: name } : { type: 'exited', code: code ?? 0 }),
+    );
+    if (child.pid === undefined)
+      child.then((result) => resolve({ type: 'not-started', reason: reasonOf(result.cause) }));
+  });
+  const watch = watchForStop(supervision, startedMs);
+  const first = await Promise.race([ended, watch.stop]);
+  watch.dispose();
+
+  let exit: Exit;
+  if (typeof first === 'string') {
+    killFamily(child);
+    const death = await pTimeout(ended, {
+      milliseconds: DEATH_MS[first],
+      message: false,
+      ...(first !== 'cancelled' && { signal }),
+    }).catch(() => undefined);
+    exit = { type: 'stopped', reason: first, survived: death === undefined };
+    child.unref();
+  } else {
+    exit = first;
+  }
+  const durationMs = Math.round(performance.now() - startedMs);
+  if ((await pTimeout(child, { milliseconds: DRAIN_MS, message: false })) === undefined) {
+    if (POSIX) killFamily(child);
+    child.stdout?.destroy();
+    child.stderr?.destroy();
+  }
+  return { exit, durationMs, outputTail: log.close() };
+}
+
+function watchForStop(
+  { timeoutMs, signal, isStalled, pollMs = 100 }: Supervision,
+  startedMs: number,
+): { stop: Promise<StopReason>; dispose: () => void } {
+  let timer: NodeJS.Timeout | undefined;
+  const stop = new Promise<StopReason>((resolve) => {
+    timer = setInterval(() => {
+      if (signal?.aborted) resolve('cancelled');
+      else if (isStalled?.()) resolve('stalled');
+      else if (timeoutMs !== null && performance.now() - startedMs >= timeoutMs) resolve('timeout');
+    }, pollMs);
+  });
+  return { stop, dispose: () => clearInterval(timer) };
+}
+
+/** On Windows the child's own job object takes its descendants with it. */
+function killFamily(child: { pid?: number | undefined; kill: (signal: 'SIGKILL') => boolean }): void {
+  try {
+    if (POSIX && child.pid !== undefined) process.kill(-child.pid, 'SIGKILL');
+    else child.kill('SIGKILL');
+  } catch {
+    // Already gone.
+  }
+}

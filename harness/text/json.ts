@@ -1,0 +1,45 @@
+import { reasonOf, UserError } from '../errors.js';
+
+const MAX_DEPTH = 32;
+
+/** Parses JSON as people write it, with comments and trailing commas. `name` is the file, for errors. */
+export function parseJson(text: string, name: string): unknown {
+  refuseDeepNesting(text, name);
+  try {
+    return JSON.parse(text);
+  } catch {
+    return parseRelaxed(text, name);
+  }
+}
+
+function parseRelaxed(text: string, name: string): unknown {
+  // Blanked rather than removed, so that a position in an error still points into the file.
+  const blank = (match: string): string => (match.startsWith('"') ? match : match.replace(/[^\n]/g, ' '));
+  const strict = text
+    .replace(/"(?:[^"\\\n]|\\.)*"?|\/\/.*|\/\*[\s\S]*?(?:\*\/|$)/g, blank)
+    .replace(/"(?:[^"\\\n]|\\.)*"?|,(?=\s*[\]}])/g, blank);
+  try {
+    return JSON.parse(strict);
+  } catch (error) {
+    const position = /position (\d+)/.exec(reasonOf(error))?.[1];
+    const line = position === undefined ? '' : `, line ${strict.slice(0, Number(position)).split('\n').length}`;
+    const reason = reasonOf(error).replace(/ (?:in JSON )?at position.*|, ["].* is not valid JSON$/s, '');
+    throw new UserError(`${name}${line}: not valid JSON, or cut off (${reason}).`);
+  }
+}
+
+function refuseDeepNesting(text: string, name: string): void {
+  let depth = 0;
+  let inString = false;
+  for (let index = 0; index < text.length; index++) {
+    const character = text[index];
+    if (inString) {
+      if (character === '\\') index++;
+      else if (character === '"' || character === '\n') inString = false;
+    } else if (character === '"') inString = true;
+    else if (character === ']' || character === '}') depth--;
+    else if ((character === '[' || character === '{') && ++depth > MAX_DEPTH) {
+      throw new UserError(`${name} is nested more than ${MAX_DEPTH} deep.`);
+    }
+  }
+}
