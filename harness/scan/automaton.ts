@@ -75,7 +75,6 @@ function buildAutomaton(): Automaton {
   }
   if (columnCount > WORDS_CELL)
     throw new Error(`The vocabulary has ${columnCount} letters, and the limit is ${WORDS_CELL}.`);
-  columns[0xa0] = columns[0x20] as number;
   return { columns, rows: linkStates(root, stateCount) };
 }
 

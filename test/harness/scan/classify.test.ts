@@ -163,6 +163,7 @@ const EXAMPLES = {
 const DISGUISES = {
   plain: (text) => text,
   'job log': (text) => text.replace(/^(?!pinned tests)/gm, '2026-01-02T03:04:05.6789012Z ').replaceAll('\n', '\r\n'),
+  'no-break spaces': (text) => text.replaceAll(' ', '\u00a0'),
   coloured: (text) => text.replace(/.+/g, '\x1b[1m\x1b[31m$&\x1b[0m'),
   'ctest -V': (text) => text.replace(/^(?!pinned tests)/gm, '12: '),
 };
