@@ -29,7 +29,7 @@ function answerFailed(record: RunRecord, leading: CaseRecord): LabelledLine[] {
   const failure = indexFailures(record)(leading);
   const others = record.failures
     .filter((other) => other !== failure)
-    .map((other) => `${titleFailure(other)}${other.when ? `; ${other.when}` : ''}`);
+    .map((other) => `${titleFailure(other)}${other.when && other.conditions.length > 0 ? `; ${other.when}` : ''}`);
   const label = leading.outcome === 'oom' ? 'First OOM' : lookOf(leading).title;
   return [
     ...listFailedCase(record, label, leading, failure),
@@ -38,24 +38,22 @@ function answerFailed(record: RunRecord, leading: CaseRecord): LabelledLine[] {
   ];
 }
 
-function answerPassed({ counts, settings, durationMs, assurance }: RunRecord): LabelledLine[] {
-  const passed =
-    counts.passed === counts.total
-      ? `all ${countOf(counts.total, 'case')}`
-      : `${formatCount(counts.passed)} of ${countOf(counts.total, 'case')}`;
+function answerPassed({ counts, settings, simulated, durationMs, assurance }: RunRecord): LabelledLine[] {
+  const total = countOf(counts.total, 'case');
+  const share = counts.passed < counts.total ? `${formatCount(counts.passed)} of ` : counts.total > 1 ? 'all ' : '';
   const tries = settings.repeat > 1 ? `, ${countOf(settings.repeat, 'try', 'tries')} each,` : '';
+  const where = simulated ? ' on the simulator' : '';
   const skipped = counts.skipped > 0 ? `; ${formatCount(counts.skipped)} skipped` : '';
   return [
-    ...labelled(
-      'Passed',
-      `${counts.total === 1 ? '1 case' : passed}${tries} in ${formatDuration(durationMs)}${skipped}`,
-    ),
+    ...labelled('Passed', `${share}${total}${tries}${where} in ${formatDuration(durationMs)}${skipped}`),
     ...labelled('Assurance', assurance),
   ];
 }
 
-function noteTally({ cases, durationMs }: RunRecord): LabelledLine[] {
-  return labelled('Total', cases.length > 0 ? `${describeTally(cases)} (${formatDuration(durationMs)})` : '');
+function noteTally({ cases, counts, durationMs }: RunRecord): LabelledLine[] {
+  const saysMore =
+    counts.total > 1 && counts.skipped < counts.total && cases.some(({ outcome }) => outcome !== 'not-run');
+  return labelled('Total', saysMore ? `${describeTally(cases)} (${formatDuration(durationMs)})` : '');
 }
 
 function noteInterrupted({ cases }: RunRecord): LabelledLine[] {

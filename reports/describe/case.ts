@@ -30,25 +30,25 @@ export function describeFactors({ factors }: CaseRecord): string {
 
 /** Its process never got going, which JUnit calls an error and not a failure. */
 export function couldNotStart(result: CaseRecord): boolean {
-  return result.outcome === 'error' && result.boundary === null;
+  return result.outcome === 'error' && !result.boundary?.status;
 }
 
 /** How the case ended, on one line that does not name it: `cuMemPoolCreate did not return, cycle 37`. */
 export function describeEnding(result: CaseRecord): string {
   const cycle = isFailure(result) || result.interrupted ? (result.boundary?.cycle ?? null) : null;
-  return `${describeEvent(result)}${cycle === null ? '' : `, cycle ${cycle}`}`;
+  return placeEvent(result, cycle === null ? '' : `cycle ${cycle}`);
 }
 
 /** The same, naming it: `cuMemPoolCreate, cycle 519 of legacy-keep-trim-reset-fresh`. */
 export function describeEndingWithName(result: CaseRecord): string {
   const cycle = result.boundary?.cycle ?? null;
-  return `${describeEvent(result)}, ${cycle === null ? 'in' : `cycle ${cycle} of`} ${nameCase(result)}`;
+  return placeEvent(result, `${cycle === null ? 'in' : `cycle ${cycle} of`} ${nameCase(result)}`);
 }
 
 /** The case's own message, unless its ending already says it. */
 export function describeDetail(result: CaseRecord): string | undefined {
   const { message } = result;
-  return message && !describeEvent(result).includes(asClause(message)) ? message : undefined;
+  return message && wordEvent(result) !== asClause(message) ? message : undefined;
 }
 
 /** All that is known of one case and fits on labelled lines. */
@@ -71,10 +71,11 @@ export function listCaseFacts(result: CaseRecord): LabelledLine[] {
   ];
 }
 
-/** For a cell of the grid: `OOM`, or `OOM 2/5` when 2 tries of 5 failed. */
+/** For a cell of the grid: `OOM`, `OOM 2/5` when 2 tries of 5 failed, or `ok 3 GiB` for what a sweep could pin. */
 export function markCase(result: CaseRecord): string {
   const { mark } = lookOf(result);
-  const { tries } = result;
+  const { tries, sweep } = result;
+  if (sweep && result.outcome === 'passed') return `${mark} ${formatBytes(sweep.bytes)}`;
   return isFailure(result) && tries.length > 1 ? `${mark} ${tries.filter(isFailure).length}/${tries.length}` : mark;
 }
 
@@ -90,8 +91,18 @@ export function describeTrims({ count, total, least, most }: Trims): string {
   return `${countOf(count, 'trim')} released ${each}${count === 1 ? '' : ' each'}`;
 }
 
+/** After a whole sentence, the place reads better in brackets. */
+function placeEvent(result: CaseRecord, place: string): string {
+  const event = describeEvent(result);
+  if (!place) return event;
+  if (!result.message || describeDetail(result)) return `${event}, ${place}`;
+  const checked =
+    result.outcome === 'mismatch' && result.boundary ? `after ${cleanLine(nameCall(result.boundary))}, ` : '';
+  return `${event} (${checked}${place})`;
+}
+
 function describeEvent(result: CaseRecord): string {
-  return clip(cleanLine(wordEvent(result)), 400);
+  return clip(cleanLine(wordEvent(result)), 600);
 }
 
 function wordEvent(result: CaseRecord): string {

@@ -88,7 +88,8 @@ export function listEvidence(result: CaseRecord, platform: string): Block[] {
     ...section('Experiments in the failed process', tabulateExperiments(evidence?.experiments ?? [])),
     ...section('Driver log', result.outcome === 'oom' ? quoteDriverLog(evidence) : quoteLog(evidence?.driverLog)),
     ...section('Last calls', tabulateCalls(result.lastCalls, isFailure(result))),
-    ...section('End of the output', quoteLog(result.outputTail)),
+    // A mismatch has its one plain message. The addresses of a refused claim stay in the case's log.
+    ...section('End of the output', result.outcome === 'mismatch' ? [] : quoteLog(result.outputTail)),
   ];
 }
 

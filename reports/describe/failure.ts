@@ -1,8 +1,7 @@
 // One distinct failure: what happened, why, under which conditions, and what to do next.
 import type { Explanation, Failure } from '../../harness/record/findings.js';
 import type { CaseRecord, RunRecord } from '../../harness/record/schema.js';
-import type { Outcome } from '../../harness/record/vocabulary.js';
-import { countOf, formatCommand, formatCount } from '../../harness/record/vocabulary.js';
+import { countOf, formatCommand, formatCount, formatDuration } from '../../harness/record/vocabulary.js';
 import { type LabelledLine, labelled } from '../text/blocks.js';
 import { cleanLine, clip, endSentence, listSome } from '../text/clean.js';
 import { formatLines } from '../text/plain.js';
@@ -12,12 +11,6 @@ import { noteSimulation } from './state.js';
 
 /** GitHub cuts an annotation at 4,096 characters. */
 const MAX_BODY_LENGTH = 4000;
-
-const ADVICE: Partial<Record<Outcome, string>> = {
-  hung: 'If the call is only slow on this machine, raise --stall-timeout.',
-  timeout: 'The case was still progressing: raise --timeout or lower --cycles.',
-  killed: 'Look for what ended the process: a job limit, a watchdog or the system log.',
-};
 
 /** An annotation for one distinct failure, in plain text. */
 export function describeFailure(record: RunRecord, failure: Failure): { title: string; body: string } {
@@ -78,13 +71,12 @@ export function listFailedCase(
     ...(explanation ? listCause(explanation) : labelled('Detail', describeDetail(result))),
     ...(failure ? listConditions(record, failure) : []),
     ...listExclusions(explanation),
+    ...listUnsettled(failure),
   ];
 }
 
 export function listCause(explanation: Explanation | undefined): LabelledLine[] {
-  if (!explanation) return [];
-  const { certainty, summary } = explanation;
-  return labelled('Cause', certainty === 'likely' && !/\blikely\b/i.test(summary) ? `likely: ${summary}` : summary);
+  return labelled('Cause', explanation?.summary);
 }
 
 export function listExclusions(explanation: Explanation | undefined): LabelledLine[] {
@@ -95,21 +87,40 @@ export function listExclusions(explanation: Explanation | undefined): LabelledLi
 }
 
 export function listNextStep(record: RunRecord, result: CaseRecord | undefined): LabelledLine[] {
-  const advice = result && (result.explanation?.remedy ?? ADVICE[result.outcome]);
+  const advice = result && (result.explanation?.remedy ?? adviseOn(result, record));
   // A folder that starts with a dash would read as a flag.
   const folder = record.folder.startsWith('-') ? `./${record.folder}` : record.folder;
   const command = formatCommand(['pinprobe', 'repro', folder], record.environment.platform);
-  return labelled('Next', `${advice ? `${endSentence(advice)} ` : ''}Reproducer:`, command);
+  if (!advice) return labelled('Next', 'Shrink it to a small reproducer:', command);
+  return labelled(
+    'Next',
+    `${endSentence(advice)} To make ${advice.includes('reproducer') ? 'it' : 'a reproducer'}:`,
+    command,
+  );
 }
 
-function listConditions(record: RunRecord, { when, tries, unsettled }: Failure): LabelledLine[] {
+function adviseOn({ outcome }: CaseRecord, { settings }: RunRecord): string | undefined {
+  switch (outcome) {
+    case 'hung':
+      return `If the call is only slow on this machine, raise --stall-timeout from ${formatDuration(settings.stallTimeoutMs)}`;
+    case 'timeout':
+      return 'The case was still progressing: raise --timeout or lower --cycles';
+    case 'killed':
+      return 'Look for what ended the process: a job limit, a watchdog or the system log';
+    default:
+      return undefined;
+  }
+}
+
+function listUnsettled(failure: Failure | undefined): LabelledLine[] {
+  const unsettled = failure?.unsettled;
+  return unsettled ? labelled('Unsettled', `${endSentence(unsettled.text)} To settle it:`, unsettled.command) : [];
+}
+
+function listConditions(record: RunRecord, { when, tries }: Failure): LabelledLine[] {
   const rate = `95% interval ${formatPercent(tries.low)} to ${formatPercent(tries.high)}`;
   const repeated = `${formatCount(tries.failed)} of ${countOf(tries.total, 'try', 'tries')} failed this way (${rate})`;
-  return [
-    ...labelled('When', when),
-    ...labelled('Tries', record.settings.repeat > 1 ? repeated : ''),
-    ...(unsettled ? labelled('Unsettled', `${endSentence(unsettled.text)} To settle it:`, unsettled.command) : []),
-  ];
+  return [...labelled('When', when), ...labelled('Tries', record.settings.repeat > 1 ? repeated : '')];
 }
 
 function shows({ outcome, boundary, explanation }: CaseRecord, failure: Failure): boolean {

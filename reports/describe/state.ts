@@ -47,8 +47,8 @@ export function listGaps(record: RunRecord): LabelledLine[] {
 }
 
 export function noteSimulation({ simulated, settings }: RunRecord): LabelledLine[] {
-  const fault = settings.simulate ? ` Planted: ${settings.simulate}` : '';
-  return labelled('Simulated', simulated ? `no real GPU or driver was tested.${fault}` : '');
+  const fault = settings.simulate ? ` (--simulate ${settings.simulate})` : '';
+  return labelled('Simulated', simulated ? `no real GPU or driver was tested${fault}` : '');
 }
 
 /** For one shard of several, or a merge of them all. */

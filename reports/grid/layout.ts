@@ -26,6 +26,8 @@ interface Dimension {
   read: (result: CaseRecord) => string;
 }
 
+/** These go innermost, so that the default grid keeps its shape and repeats for each value of any other factor. */
+const INNER_FACTORS = ['stream', 'access', 'trim', 'reset', 'pool'];
 const ABSENT = 'n/a';
 /** This many cases read better as a list. */
 const MAX_LISTED = 6;
@@ -87,7 +89,9 @@ function listDimensions(cases: readonly CaseRecord[]): Dimension[] {
   for (const { factors } of cases) for (const name of Object.keys(factors)) names.add(name);
   return [
     { name: 'device', read: ({ device }) => String(device) },
-    ...[...names].map((name): Dimension => ({ name, read: ({ factors }) => factors[name] ?? ABSENT })),
+    ...[...names]
+      .sort((a, b) => INNER_FACTORS.indexOf(a) - INNER_FACTORS.indexOf(b))
+      .map((name): Dimension => ({ name, read: ({ factors }) => factors[name] ?? ABSENT })),
   ];
 }
 

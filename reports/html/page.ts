@@ -19,7 +19,7 @@ const FILTER =
   '<label hidden>Filter <input id="filter" type="search" placeholder="a name, a result or a call"> <span id="shown" aria-live="polite"></span></label>';
 
 export function renderHtml(record: RunRecord): string {
-  const hasCases = record.cases.length > 0;
+  const hasCases = record.cases.some(({ outcome }) => outcome !== 'not-run');
   const sections = [
     { id: 'matrix', title: 'Matrix', body: hasCases ? drawGrids(record.cases) : '' },
     { id: 'failures', title: 'Failures', body: drawFailures(record) },

@@ -34,7 +34,7 @@ describe('the answer', () => {
       'When: fails when the oom factors hold',
       'Ruled out: host RAM (124 GiB available), GPU memory (79 GiB free)',
       'Unchecked: file descriptors',
-      'Next: set maxSize on these pools, or destroy them. Reproducer: pinprobe repro pinprobe-out',
+      'Next: set maxSize on these pools, or destroy them. To make a reproducer: pinprobe repro pinprobe-out',
       'Total: 48 cases: 12 failed, 36 passed (105.6 s)',
     ]);
   });
@@ -63,12 +63,6 @@ describe('the answer', () => {
     [{ outcome: 'killed', boundary: null } as const, 'Killed: killed from outside, in a'],
   ])('words failure %#', (changes, line) => {
     expect(say(makeRun([makeCase('a', changes)]))[0]).toBe(line);
-  });
-
-  it("words a cause that rests on others' reports as likely", () => {
-    const run = makeOomRun();
-    for (const { explanation } of run.cases) if (explanation) explanation.certainty = 'likely';
-    expect(say(run)[1]).toMatch(/^Cause: likely: address space/);
   });
 
   it.each([
@@ -119,6 +113,19 @@ describe.each([
       expect(render({ ...run, simulated: true })).toContain('no real GPU or driver was tested');
       expect(render(run)).not.toMatch(/simulated:|\(simulated\)|no real GPU/i);
     }
+  });
+
+  it("gives a refused claim as its plain message, without the log's addresses", () => {
+    const message = 'Refused a claim of 2 MiB: the buffer holds 1 MiB.';
+    const refused = failAt('mismatch', makeCall('cuMemGetAddressRange'), {
+      message,
+      outputTail: 'base 0x7f0012340000',
+    });
+    const text = render(makeRun([makeCase('a', refused)]));
+    expect(text).toContain(
+      'Refused a claim of 2 MiB: the buffer holds 1 MiB (after cuMemGetAddressRange, cycle 37 of a)',
+    );
+    expect(text).not.toContain('0x7f');
   });
 
   it('shows notices, warnings, grouped skips, sweeps, trims and the assurance', () => {

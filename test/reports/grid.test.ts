@@ -12,6 +12,12 @@ it('lays the default matrix out as 6 rows of 8', () => {
   expect(grids[0]?.rows.map(({ cells }) => cells.length)).toEqual([8, 8, 8, 8, 8, 8]);
 });
 
+it('repeats that grid for each value of another factor', () => {
+  expect(layOutGrids(makeMatrix({ ...DEFAULT_FACTORS, allocator: ['host-pool', 'numa-pool'] }), 8)).toMatchObject([
+    { rowNames: ['allocator', 'stream', 'access'], columnNames: ['trim', 'reset', 'pool'] },
+  ]);
+});
+
 it('lists a sparse matrix, which a table would show as holes', () => {
   const sparse = makeMatrix().filter((_, index) => index % 7 === 0);
   expect(layOutGrids(sparse, 8)).toMatchObject([{ rowNames: Object.keys(DEFAULT_FACTORS), columnNames: [] }]);

@@ -25,14 +25,6 @@ describe('the summary', () => {
     expect(summary).toContain(`| legacy | revoke |${' ❌&nbsp;**OOM** | ok |'.repeat(4)}\n`);
   });
 
-  it("gives a refused claim as its one plain message, without the log's addresses", () => {
-    const message = 'The claim of 2 MiB does not fit the 1 MiB region.';
-    const refused = failAt('error', makeCall('claim', { status: 1 }), { message, outputTail: 'base 0x7f0012340000' });
-    const summary = renderSummary(makeRun([makeCase('a', refused)]));
-    expect(summary.split('does not fit the 1 MiB region')).toHaveLength(2);
-    expect(summary).not.toContain('0x7f');
-  });
-
   it('stays below 1 MiB, with the answer, at any size', () => {
     const long = '漢<'.repeat(2000);
     const distinct = Array.from({ length: 300 }, (_, index) => {

@@ -171,7 +171,7 @@ function groupFailures(cases: CaseRecord[]): RunRecord['failures'] {
       ...kind,
       cases: [],
       tries: { failed: 3, total: 10, low: 0.108, high: 0.603 },
-      conditions: [],
+      conditions: [{}],
       when: cases.length > 1 ? `fails when the ${outcome} factors hold` : null,
       unsettled: null,
     };
