@@ -1,29 +1,17 @@
-// Bundles the command line and the library into dist/. One file starts in a third of the time that its modules take.
+// Bundles the command line and the library into dist/. One file starts much faster than its many modules.
 import { randomUUID } from 'node:crypto';
 import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
-import { fileURLToPath } from 'node:url';
+import { join } from 'node:path';
 import { build } from 'esbuild';
+import { root, selfContained } from './bundling.mjs';
 
-const root = fileURLToPath(new URL('..', import.meta.url));
-const common = {
-  absWorkingDir: root,
-  bundle: true,
-  platform: 'node',
-  format: 'esm',
-  target: 'node20.19',
-  write: false,
-};
-// Some dependencies are CommonJS, and call `require` for Node's own modules.
-const banner = {
-  js: "import { createRequire as makeRequire } from 'node:module';\nconst require = makeRequire(import.meta.url);",
-};
-
+const options = { ...selfContained, write: false };
 const results = await Promise.all([
-  build({ ...common, entryPoints: ['harness/cli/bin.ts'], outfile: 'dist/cli.js', banner }),
-  build({ ...common, entryPoints: ['harness/index.ts'], outfile: 'dist/index.js', packages: 'external' }),
+  build({ ...options, entryPoints: ['harness/cli/bin.ts'], outfile: 'dist/cli.js' }),
+  build({ ...options, entryPoints: ['harness/index.ts'], outfile: 'dist/index.js', packages: 'external', banner: {} }),
 ]);
 
-mkdirSync(new URL('../dist', import.meta.url), { recursive: true });
+mkdirSync(join(root, 'dist'), { recursive: true });
 for (const { path, contents } of results.flatMap((result) => result.outputFiles)) {
   // Replaced whole, since a pinprobe may be starting from it.
   const temporary = `${path}.${randomUUID()}`;

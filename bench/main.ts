@@ -1,0 +1,33 @@
+// npm run bench [-- NAME...]. Exits 1 when a figure is over its limit.
+import { cpus } from 'node:os';
+import type { Figure } from './figure.js';
+import { benchHarness, benchProbe } from './probe.js';
+import { benchScale } from './scale.js';
+import { benchScan } from './scan.js';
+
+const BENCHMARKS: Record<string, () => Promise<Figure[]>> = {
+  probe: benchProbe,
+  harness: benchHarness,
+  scale: benchScale,
+  scan: benchScan,
+};
+const BY_DEFAULT = ['probe', 'harness'];
+
+const names = process.argv.length > 2 ? process.argv.slice(2) : BY_DEFAULT;
+const unknown = names.find((name) => !Object.hasOwn(BENCHMARKS, name));
+if (unknown) {
+  console.error(`Unknown benchmark '${unknown}'. Choose from: ${Object.keys(BENCHMARKS).join(', ')}.`);
+  process.exit(2);
+}
+
+console.log(`${cpus().length} x ${cpus()[0]?.model}, ${process.platform}, Node ${process.versions.node}`);
+for (const name of names) {
+  for (const { name: what, value, unit, limit } of (await BENCHMARKS[name]?.()) ?? []) {
+    const missed = limit !== undefined && !(value <= limit);
+    const verdict = limit === undefined ? '' : `${missed ? 'OVER' : 'within'} ${limit}`;
+    console.log(
+      `${what.padEnd(58)}${String(value >= 1000 ? Math.round(value) : Number(value.toPrecision(4))).padStart(9)} ${unit.padEnd(6)}${verdict}`,
+    );
+    if (missed) process.exitCode = 1;
+  }
+}

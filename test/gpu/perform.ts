@@ -1,0 +1,34 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { packageRoot } from '../../harness/package.js';
+
+async function pinprobe(args) {
+  const { stdout, stderr } = await execa(process.execPath, [join(packageRoot(), 'dist/cli.js'), ...args, '--json'], {
+    reject: false,
+  });
+  if (stdout === '') throw new Error(stderr);
+  return JSON.parse(stdout);
+}
+
+/** Runs one check's cases into `out`, and returns the record. `roomBytes` puts the floor that far below what is free. */
+export async function perform({ plan, args = [], roomBytes }, out, extraArgs = []) {
+  const words = ['run', '--out', out, ...args, ...extraArgs];
+  if (plan) {
+    mkdirSync(out, { recursive: true });
+    writeFileSync(join(out, 'check.plan'), plan);
+    words.push('--plan', join(out, 'check.plan'));
+  }
+  if (roomBytes) {
+    const { ramAvailable, containerLimit, containerUsed } = (await pinprobe(['doctor', ...extraArgs])).environment
+      .counters;
+    const available = Math.min(
+      ramAvailable,
+      typeof containerLimit === 'number' ? containerLimit - containerUsed : ramAvailable,
+    );
+    words.push('--floor', String(Math.max(1, available - roomBytes)));
+  }
+  const record = await pinprobe(words);
+  if (record.problem) throw new Error(record.problem);
+  return record;
+}
