@@ -1,3 +1,5 @@
+import { UserError } from '../../errors.js';
+import { fullCross } from '../../matrix/cross.js';
 import type { CaseRecord, ObservedRun } from '../../record/schema.js';
 
 /** Why part of the matrix says nothing in this run. */
@@ -12,12 +14,14 @@ export function findGap({ cases, settings, shards }: ObservedRun): Gap | undefin
   return settings.matrix === 'quick' ? 'quick' : 'subset';
 }
 
-/** A case that lacks a factor stands for all of its values, so the cases of a whole matrix add up to the full cross. */
 function coversEveryCombination(cases: readonly CaseRecord[], factors: Record<string, string[]>): boolean {
-  const varying = Object.entries(factors).filter(([, values]) => values.length > 1);
-  let share = 0;
-  for (const result of cases) {
-    share += varying.reduce((part, [name, values]) => (name in result.factors ? part / values.length : part), 1);
+  const perDevice = cases.length / new Set(cases.map(({ device }) => device)).size;
+  if (perDevice >= Object.values(factors).reduce((product, values) => product * values.length, 1)) return true;
+  // Combinations that mean nothing collapse, so a whole matrix can be smaller than that product.
+  try {
+    return perDevice >= fullCross(factors).length;
+  } catch (error) {
+    if (error instanceof UserError) return false;
+    throw error;
   }
-  return share > new Set(cases.map(({ device }) => device)).size - 1e-9;
 }

@@ -21,18 +21,17 @@ export function describeWhen(inference: Inference, { cases, failing, masked, gap
   if (inference.kind !== 'found') {
     const finding =
       inference.kind === 'chance'
-        ? 'with no pattern that chance would not explain'
+        ? 'in a pattern that may be chance'
         : 'under conditions that these cases cannot tell apart';
     return [`fails in ${formatCount(failing)} of ${countOf(cases, 'case')}, ${finding}`, ...hidden].join('; ');
   }
 
   const { conditions, hotspots, bystanders, strays, tries } = inference;
   const isAlways = tries.failed === tries.total;
-  const isEverywhere = Object.keys(conditions[0] ?? {}).length === 0;
   const verb = isAlways ? 'fails' : 'fails some of the time';
   const everyCase = masked > 0 ? 'every case that got that far' : gap ? 'every case that ran' : 'every case';
   const clauses = [
-    isEverywhere
+    isUnconditional(conditions)
       ? `${verb} in ${everyCase}`
       : `${gap ? 'among the cases that ran, ' : ''}${verb} when ${conditions.map(formatCondition).join(', or when ')}`,
   ];
@@ -71,7 +70,9 @@ export function describeUnsettled(
   if (inference.kind === 'found') {
     if (!gap) return null;
     const untested = formatCondition({ ...findUnvaried(run), ...inference.untested });
-    const doubt = untested ? `it may also need ${untested}` : 'other factors may play a part';
+    const doubt = untested
+      ? `it may ${isUnconditional(inference.conditions) ? '' : 'also '}need ${untested}`
+      : 'other factors may play a part';
     return { text: `${GAPS[gap]}, so ${doubt}.`, command: command() };
   }
 
@@ -93,6 +94,10 @@ export function describeUnsettled(
     text: `More tries would show whether any factor matters${fit ? `: ${fit}, which may be chance` : ''}.`,
     command: command(repeat),
   };
+}
+
+function isUnconditional(conditions: readonly Condition[]): boolean {
+  return conditions.some((condition) => Object.keys(condition).length === 0);
 }
 
 function formatCondition(condition: Condition): string {

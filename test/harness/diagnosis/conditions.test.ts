@@ -227,7 +227,7 @@ describe('the shape of the matrix', () => {
       ...FULL.map((cell) => ({ allocator: 'host-pool', ...cell })),
       ...cross({ allocator: ['host-alloc'], stream: FACTORS.stream }),
     ];
-    const settings = { factors: { allocator: ['host-pool', 'host-alloc'], ...FACTORS } };
+    const settings = { factors: { allocator: ['host-pool', 'host-alloc'], copy: ['on'], ...FACTORS } };
     expect(runCells(oomWhen({ trim: 'on' }), { cells, settings }).failures).toMatchObject([
       { conditions: [{ trim: 'on' }], unsettled: null },
     ]);
