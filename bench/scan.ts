@@ -73,7 +73,7 @@ async function measure(input: Input, folder: string): Promise<Figure[]> {
   writeFileSync(
     hook,
     `import { writeFileSync } from 'node:fs';
-    process.on('exit', () => writeFileSync(${JSON.stringify(peak)}, String(process.resourceUsage().maxRSS)));`,
+    process.on('exit', () => writeFileSync(${JSON.stringify(peak)}, JSON.stringify(process.resourceUsage())));`,
   );
   const args = ['--import', pathToFileURL(hook).href, 'dist/cli.js', 'scan', '--json', log];
   const { exitCode, stdout, stderr, durationMs } = await execa(process.execPath, args, { reject: false });
@@ -83,10 +83,12 @@ async function measure(input: Input, folder: string): Promise<Figure[]> {
     const found = { line: firstOom?.line, cascade: cascade.count };
     throw new Error(`scan of ${input.name} found ${JSON.stringify(found)}, not ${JSON.stringify(expected)}`);
   }
+  const usage: NodeJS.ResourceUsage = JSON.parse(readFileSync(peak, 'utf8'));
   const name = `scan 1 GiB, ${input.name}`;
   return [
     { name: `${name}: time`, value: durationMs / 1000, unit: 's', limit: LIMIT_SECONDS },
-    { name: `${name}: peak memory`, value: Number(readFileSync(peak, 'utf8')) / 1024, unit: 'MiB', limit: LIMIT_MIB },
+    { name: `${name}: CPU time`, value: (usage.userCPUTime + usage.systemCPUTime) / 1e6, unit: 's' },
+    { name: `${name}: peak memory`, value: usage.maxRSS / 1024, unit: 'MiB', limit: LIMIT_MIB },
   ];
 }
 

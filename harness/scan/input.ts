@@ -7,6 +7,8 @@ import { decodeText, detectEncoding, isWindows1252 } from '../text/read.js';
 export type Bytes = AsyncIterable<Buffer>;
 
 const HEAD_BYTES = 64 * 1024;
+/** Each read is a hand-over between threads, which is slow on a busy machine. */
+const READ_BYTES = 1024 * 1024;
 const ARCHIVES: Record<string, RegExp> = {
   zip: /^504b0304/,
   zstd: /^28b52ffd/,
@@ -18,7 +20,7 @@ const ARCHIVES: Record<string, RegExp> = {
 
 /** The bytes of a file, or of standard input for `-`, with gzip undone. `head` is a look at the start of them. */
 export async function openInput(path: string): Promise<{ head: Buffer; bytes: Bytes }> {
-  let input = await peek(path === '-' ? process.stdin : createReadStream(path));
+  let input = await peek(path === '-' ? process.stdin : createReadStream(path, { highWaterMark: READ_BYTES }));
   if (input.head[0] === 0x1f && input.head[1] === 0x8b) {
     // A failure reaches the reader of the last stream.
     input = await peek(
@@ -46,11 +48,18 @@ export async function* decodeLog(head: Buffer, bytes: Bytes): AsyncGenerator<str
   let wide = encoding === 'utf-8' ? undefined : new TextDecoder(encoding);
   const narrow = new StringDecoder(!wide && isWindows1252(head) ? 'latin1' : 'utf8');
   const endsInReturns = !head.includes('\n') && head.includes('\r');
-  for await (const chunk of bytes) {
+  for await (const chunk of cutSmall(bytes)) {
     if (wide && /[ -~]{24}\r?\n/.test(chunk.toString('latin1'))) wide = undefined;
     let text = wide ? wide.decode(chunk, { stream: true }) : narrow.write(chunk);
     if (text.includes('\0')) text = text.replaceAll('\0', '');
     yield endsInReturns ? text.replace(/\r\n?/g, '\n') : text;
+  }
+}
+
+/** Small strings stay in the processor's cache, and are cheap to collect. */
+async function* cutSmall(bytes: Bytes): AsyncGenerator<Buffer> {
+  for await (const chunk of bytes) {
+    for (let start = 0; start < chunk.length; start += HEAD_BYTES) yield chunk.subarray(start, start + HEAD_BYTES);
   }
 }
 
@@ -70,11 +79,11 @@ async function peek(source: Bytes): Promise<{ head: Buffer; bytes: Bytes }> {
     // What came before the damage is still worth reading.
     failure = error;
   }
-  const head = Buffer.concat(chunks);
+  const start = Buffer.concat(chunks);
   async function* replay(): AsyncGenerator<Buffer> {
-    yield head;
+    yield start;
     if (failure) throw failure;
     yield* { [Symbol.asyncIterator]: () => iterator };
   }
-  return { head, bytes: replay() };
+  return { head: start.subarray(0, HEAD_BYTES), bytes: replay() };
 }
