@@ -14,8 +14,6 @@ const FLAGS = [
   '--disable-background-networking',
   '--disable-component-update',
   '--disable-sync',
-  // Grey edges on letters make a much smaller PNG.
-  '--disable-lcd-text',
   '--remote-debugging-pipe',
   // Chromium refuses to start as root with its sandbox.
   ...(process.getuid?.() === 0 ? ['--no-sandbox'] : []),

@@ -76,14 +76,14 @@ it('goes from the grid to a case and back by keyboard', async () => {
 
 it('filters 4,800 cases and unpacks the one that is opened', async () => {
   const run = makeLargeRun();
-  Object.assign(run.cases.find(({ id }) => id === 'per-thread-keep-on-off-reuse-77mib') ?? {}, {
+  Object.assign(run.cases.find(({ id }) => id === 'per-thread-keep-on-off-reuse-27mib') ?? {}, {
     message: 'naïve <i>',
   });
   const page = await open(run);
   expect(await page.evaluate(`document.querySelectorAll('.grid a').length`)).toBe(4800);
   expect(await page.evaluate(`document.querySelector('.tall').scrollTop`)).toBeGreaterThan(0);
   await page.evaluate(`document.getElementById('filter').focus()`);
-  await page.type('77MiB per-thread-keep-on-off-reuse');
+  await page.type('27MiB per-thread-keep-on-off-reuse');
   expect(await page.evaluate(`document.getElementById('shown').innerText`)).toBe('1 of 4800');
   for (const key of ['Tab', 'Enter']) await page.press(key);
   await expect

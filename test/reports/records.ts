@@ -187,10 +187,12 @@ export const makeOomRun = (changes: Partial<RunRecord> = {}) =>
     changes,
   );
 
-/** 4,800 cases: a third hit an OOM. */
+/** 4,800 cases: a third hit an OOM, none of them in the grid's first half. */
 export function makeLargeRun(): RunRecord {
   const size = Array.from({ length: 100 }, (_, index) => `${index + 1}MiB`);
-  return makeRun(makeMatrix({ ...DEFAULT_FACTORS, size }, ({ stream }) => stream === 'nonblocking' && OOM));
+  return makeRun(
+    makeMatrix({ ...DEFAULT_FACTORS, size }, ({ stream }, index) => stream !== 'legacy' && index % 100 >= 50 && OOM),
+  );
 }
 
 /** A run with `text` in every place that a child, a driver or a user can write to. */
