@@ -34,7 +34,8 @@ export function findFailures(run: ObservedRun): { failures: Failure[]; condition
     const observations = observe(peers, hits);
     const inference = inferConditions(observations, gap !== undefined);
     const masked = observations.filter(({ total }) => total === 0).length;
-    const sample = { cases: peers.length - masked, failing: hits.size, masked, gap };
+    const hasCause = way.cause !== null && way.cause !== 'unexplained';
+    const sample = { cases: peers.length - masked, failing: hits.size, masked, gap, hasCause };
     const { failed, total } = inference.tries;
     return {
       ...way,

@@ -21,10 +21,12 @@ export function checkAddressSpaceLimit(scene: Scene): Verdict | undefined {
     const margin = scene.kind === 'start' ? 4 * START_ADDRESS_SPACE : needed + 64 * MIB;
     return room < needed + margin || (!need && scene.kind === 'pool-create') ? tight(text) : clear(text);
   }
+  const left =
+    scene.kind === 'start' ? `It is ${formatBytes(limit)}` : `${formatBytes(room)} of ${formatBytes(limit)} is left`;
   return blame(need?.sure === true && room < needed, {
     cause: 'address-space-limit',
     headline: 'the limit on address space (ulimit -v) is reached',
-    proof: `${formatBytes(room)} of ${formatBytes(limit)} is left${describeNeed(scene)}.${describePools(scene)}`,
+    proof: `${left}${describeNeed(scene)}.${describePools(scene)}`,
     remedy: `Raise or remove ulimit -v (RLIMIT_AS): CUDA reserves far more address space than it uses. Limit memory with a cgroup instead.${involvesUncappedPools(scene) ? ' Setting maxSize on pools also shrinks what they reserve.' : ''}`,
     text,
   });

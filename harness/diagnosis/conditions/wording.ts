@@ -13,6 +13,7 @@ export interface Sample {
   /** Cases that only failed in another way, and so may have hidden this failure. */
   masked: number;
   gap: Gap | undefined;
+  hasCause: boolean;
 }
 
 export function describeWhen(inference: Inference, { cases, failing, masked, gap }: Sample): string | null {
@@ -59,7 +60,7 @@ const MOST_LEADS = 4;
 
 export function describeUnsettled(
   inference: Inference,
-  { cases, gap }: Sample,
+  { cases, gap, hasCause }: Sample,
   run: ObservedRun,
 ): Failure['unsettled'] {
   const command = (repeat?: number): string => {
@@ -68,7 +69,8 @@ export function describeUnsettled(
     return formatCommand(['pinprobe', 'run', ...rerun], run.environment.platform);
   };
   if (inference.kind === 'found') {
-    if (!gap) return null;
+    // Where every case fails for a known reason, more cases would add nothing.
+    if (!gap || (hasCause && isUnconditional(inference.conditions))) return null;
     const untested = formatCondition({ ...findUnvaried(run), ...inference.untested });
     const doubt = untested
       ? `it may ${isUnconditional(inference.conditions) ? '' : 'also '}need ${untested}`

@@ -27,6 +27,10 @@ describe('pool-cap', () => {
     );
   });
 
+  test('leaves nothing to settle when it explains the only case that ran', async () => {
+    expect((await runCase('', '--set', 'size=64MiB')).record.failures).toMatchObject([{ unsettled: null }]);
+  });
+
   test('the 33rd MiB of a 2 MiB pool', async () => {
     expectCause(await runPlan('', fill), 'cuMemAllocFromPoolAsync', 'pool-cap', 'with 32 MiB in use');
   });
