@@ -1,5 +1,6 @@
 // What every command of the command line has in common.
 import type { RunRecord } from '../record/schema.js';
+import type { ScanResult } from '../scan/result.js';
 import type { FlagName, FlagValues } from './flags.js';
 
 export const EXIT = { passed: 0, failed: 1, inconclusive: 2, cancelled: 130 } as const;
@@ -19,6 +20,8 @@ export type CommandResult = {
   exitCode: number;
   /** For a command that ran cases or wrote reports. */
   record?: RunRecord;
+  /** For `scan`. */
+  scan?: ScanResult;
   /** The message, when the command stopped on a mistake or a problem that left no record. */
   error?: string;
 };

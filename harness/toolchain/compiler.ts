@@ -1,9 +1,9 @@
+import { splitWords } from '../text/split.js';
 import { BuildError } from './error.js';
 import { type Compiler, identifyCompiler } from './identify.js';
 import { systemOf, type Target } from './target.js';
 import { findProgram } from './tool.js';
 import { findVisualStudio } from './visual-studio.js';
-import { splitWords } from './words.js';
 
 export type { Compiler } from './identify.js';
 export { compileProgram } from './program.js';

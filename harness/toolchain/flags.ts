@@ -1,7 +1,8 @@
 // The command lines of each compiler dialect.
+
+import { splitWords } from '../text/split.js';
 import type { Compiler } from './identify.js';
 import type { Kind } from './parts.js';
-import { splitWords } from './words.js';
 
 export type Recipe = {
   kind: Kind;

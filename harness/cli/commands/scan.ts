@@ -16,6 +16,6 @@ export const scanCommand: Command = {
       signal: terminal.signal,
     });
     present(result, formatScan, flags, terminal);
-    return { exitCode: result.firstOom ? EXIT.failed : EXIT.passed };
+    return { exitCode: result.firstOom ? EXIT.failed : EXIT.passed, scan: result };
   },
 };

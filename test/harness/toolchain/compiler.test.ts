@@ -2,10 +2,10 @@ import { copyFileSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'n
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, afterEach, expect, test, vi } from 'vitest';
+import { splitWords } from '../../../harness/text/split.js';
 import { findCompiler } from '../../../harness/toolchain/compiler.js';
 import { commandLines } from '../../../harness/toolchain/flags.js';
 import { identifyCompiler } from '../../../harness/toolchain/identify.js';
-import { splitWords } from '../../../harness/toolchain/words.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'pinprobe compilers '));
 const hostTriple = process.platform === 'win32' ? 'x86_64-w64-mingw32' : 'x86_64-linux-gnu';

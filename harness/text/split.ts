@@ -1,7 +1,7 @@
-import { BuildError } from './error.js';
+import { UserError } from '../errors.js';
 
-/** Splits a variable such as CXXFLAGS at white space outside quotes. A backslash is a path's, except before a space. */
-export function splitWords(variable: string, text: string): string[] {
+/** Splits a setting such as CXXFLAGS at white space outside quotes. A backslash is a path's, except before a space. */
+export function splitWords(setting: string, text: string): string[] {
   const escapedSpace = process.platform === 'win32' ? '(?!)' : String.raw`\\( )`;
   const pieces = new RegExp(String.raw`"([^"]*)"|'([^']*)'|${escapedSpace}|(\S)`, 'y');
   const words: string[] = [];
@@ -9,7 +9,7 @@ export function splitWords(variable: string, text: string): string[] {
   for (let index = 0; index < text.length; ) {
     pieces.lastIndex = index;
     const match = pieces.exec(text);
-    if (match?.[0] === '"') throw new BuildError(`${variable} has a quote that is never closed: ${text}`);
+    if (match?.[0] === '"') throw new UserError(`${setting} has a quote that is never closed: ${text}`);
     if (match) words.push((inWord ? words.pop() : '') + match.slice(1).join(''));
     inWord = match !== null;
     index += match?.[0].length ?? 1;

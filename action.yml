@@ -1,0 +1,95 @@
+name: pinprobe
+description: Find out why CUDA ran out of pinned host memory, with the call, the conditions, the resource and a reproducer
+branding:
+  icon: cpu
+  color: green
+
+# Defaults are the command line's own, so that an input left empty never overrides a config file.
+inputs:
+  command:
+    description: A command of pinprobe, such as run, build, report, doctor or scan
+    default: run
+  paths:
+    description: The folders or files that the command works on, one a line. Wildcards work
+  args:
+    description: What follows -- on the command line. Quotes keep words together; no shell is involved
+  flags:
+    description: More flags, written as on the command line
+  out:
+    description: Folder to write to (pinprobe-out for run)
+  matrix:
+    description: Which cases, such as full (the default) or quick
+  set:
+    description: FACTOR=A,B replaces that factor's values; one a line
+  case:
+    description: Only the cases whose id matches; one wildcard pattern a line
+  plan:
+    description: A hand-written plan to run instead of the matrix
+  cycles:
+    description: Cycles in each case (default 200)
+  repeat:
+    description: Fresh processes for each case (default 1)
+  devices:
+    description: GPUs to run on, such as all or 0,1 (default 0)
+  timeout:
+    description: Limit for one case, or none (default 120s for a probe case)
+  stall-timeout:
+    description: Limit for one call (default 20s)
+  floor:
+    description: Host memory to leave free (default 2GiB or 10%, whichever is more)
+  shard:
+    description: I/N runs part I of N; the report command merges the parts
+  config:
+    description: A JSON file of flags; inputs win over it
+  driver:
+    description: A library to load instead of the system's CUDA driver
+  simulate:
+    description: true for the simulator, or a fault to plant in it, such as oom:cuMemPoolCreate:after=37
+  probe:
+    description: A probe from the build command, for a runner with no compiler
+  target:
+    description: For build, the machine to build for, host (the default) or win-x64
+  json:
+    description: true prints the result as JSON in the log
+
+outputs:
+  result:
+    description: passed, failed, inconclusive or cancelled
+  exit-code:
+    description: The command's exit code, 0, 1, 2 or 130
+  simulated:
+    description: true when the run used the simulator
+  total:
+    description: The number of cases
+  passed:
+    description: Cases that passed
+  failed:
+    description: Cases that failed
+  skipped:
+    description: Cases that this machine does not support
+  not-run:
+    description: Cases that never ran, or were interrupted
+  first-oom-api:
+    description: The call that first ran out of memory; empty when none did
+  first-oom-cause:
+    description: The resource that ran out, such as pool-cap or address-space, or unexplained
+  first-oom-case:
+    description: The id of that case
+  first-oom-kind:
+    description: For scan, the memory that ran out, pinned, device or ambiguous
+  out:
+    description: The path of the run's folder
+  run-json:
+    description: The path of run.json
+  junit-xml:
+    description: The path of junit.xml
+  summary-md:
+    description: The path of summary.md
+  report-html:
+    description: The path of report.html
+  first-oom-md:
+    description: The path of first-oom.md; empty when there was no OOM
+
+runs:
+  using: node24
+  main: workflows/action/dist/index.js

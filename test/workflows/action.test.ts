@@ -1,0 +1,145 @@
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { execa, execaNode } from 'execa';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { FLAGS } from '../../harness/index.js';
+import { buildPart } from '../../harness/toolchain/build.js';
+import { checkOutAction, prepareStep } from '../support/action.js';
+import { LINUX, ONE_CASE, readRecord, scratch, waitFor } from '../support/cli.js';
+
+const checkout = mkdtempSync(join(tmpdir(), 'pinprobe-action-'));
+const QUICK = { matrix: 'quick', cycles: 5 };
+let entry = '';
+
+beforeAll(async () => {
+  entry = await checkOutAction(checkout);
+});
+afterAll(() => rmSync(checkout, { recursive: true, force: true, maxRetries: 5 }));
+
+function startStep(inputs, workspace = scratch(), variables = {}) {
+  const { env, finish } = prepareStep(workspace, inputs);
+  const child = execa(process.execPath, [entry], { cwd: workspace, env: { ...env, ...variables }, reject: false });
+  return { child, ended: child.then(finish) };
+}
+const step = (...args) => startStep(...args).ended;
+
+function declared(section) {
+  const block = new RegExp(`^${section}:\n((?: .*\n)+)`, 'm').exec(readFileSync('action.yml', 'utf8'))[1];
+  return block.match(/(?<=^ {2})[\w-]+(?=:$)/gm).sort();
+}
+
+test('action.yml has an input for every flag', () => {
+  expect(declared('inputs')).toEqual([...Object.keys(FLAGS), 'command', 'paths', 'args', 'flags'].sort());
+});
+
+test('a simulated pass is green, and says that it was simulated', async () => {
+  const { exitCode, outputs, commands, summary } = await step({ ...QUICK, simulate: true, probe: '' });
+  expect(exitCode).toBe(0);
+  expect(outputs).toMatchObject({ result: 'passed', simulated: 'true', total: '6', passed: '6', failed: '0' });
+  expect(outputs).toMatchObject({ 'first-oom-api': '', 'first-oom-md': '' });
+  expect(commands.map(({ name }) => name)).toEqual(['group', 'endgroup', 'notice']);
+  expect(summary).toMatch(/^## pinprobe: passed \(simulated\)/);
+});
+
+test('an OOM gives outputs, one annotation for all its cases, and a summary with the answer before the grid', async () => {
+  const inputs = { cycles: 5, simulate: 'oom:cuMemPoolCreate:after=3:access=revoke' };
+  const { exitCode, outputs, errors, summary } = await step(inputs);
+  expect(exitCode).toBe(1);
+  expect(outputs).toMatchObject({ result: 'failed', 'exit-code': '1', total: '48', passed: '36', failed: '12' });
+  expect(outputs).toMatchObject({ 'first-oom-api': 'cuMemPoolCreate', 'first-oom-cause': 'unexplained' });
+  expect([...Object.keys(outputs), 'first-oom-kind'].sort()).toEqual(declared('outputs'));
+  for (const name of ['run-json', 'junit-xml', 'summary-md', 'report-html', 'first-oom-md']) {
+    expect(existsSync(outputs[name]) && dirname(outputs[name]), name).toBe(outputs.out);
+  }
+  expect(errors).toHaveLength(1);
+  expect(errors[0].properties).toMatch(/^title=OOM at cuMemPoolCreate.*12 cases/);
+  expect(summary).toMatch(/^## pinprobe: failed.*\n\n- \*\*First OOM:\*\* cuMemPoolCreate[\s\S]*\n\| --- /);
+});
+
+test('of more than ten distinct failures, the first OOM leads and the rest are counted', async () => {
+  const corners = ['legacy', 'per-thread', 'nonblocking'].flatMap((stream) =>
+    ['on', 'off'].flatMap((trim) => ['on', 'off'].map((reset) => `stream=${stream}:trim=${trim}:reset=${reset}`)),
+  );
+  const faults = corners.map((corner, index) => `error=${index === 11 ? 2 : 900 + index}:cuMemPoolDestroy:${corner}`);
+  const { errors } = await step({ cycles: 2, set: 'access=keep\n\npool=fresh', simulate: faults.join('\n') });
+  expect(errors).toHaveLength(10);
+  expect(errors[0].properties).toContain('OOM at cuMemPoolDestroy');
+  expect(errors[9].text).toBe('3 more: see report.html.');
+});
+
+test("a child's text is shown, and never obeyed", async () => {
+  const { stdout, commands } = await step({ case: ONE_CASE, simulate: 'print=500:cuInit+crash:cuMemPoolCreate' });
+  expect(stdout).toMatch(/^::error::simulated noise/m);
+  expect(stdout).not.toContain('##[');
+  expect(commands.map(({ name }) => name)).toEqual(['group', 'endgroup', 'group', 'endgroup', 'error']);
+  expect(commands.at(-1).properties).toContain('Crash');
+});
+
+test.each([
+  [{ cycles: 'many' }, '--cycles takes a whole number'],
+  [{ command: 'rum' }, 'Unknown command'],
+  [{ command: 'build', cycles: 3 }, 'Unknown flag'],
+  [{ flags: '--set "size=1MiB' }, 'The input flags has a quote that is never closed'],
+  [{ driver: './absent-driver', simulate: false }, 'absent-driver'],
+])('%j is inconclusive, with one annotation that says why', async (inputs, reason) => {
+  const { exitCode, outputs, errors, summary, stderr } = await step(inputs);
+  expect([exitCode, outputs.result, stderr]).toEqual([2, 'inconclusive', '']);
+  expect(errors.map(({ text }) => text)).toEqual([expect.stringContaining(reason)]);
+  expect(summary).toContain(reason);
+});
+
+test('an input left empty does not override the config file', async () => {
+  const workspace = scratch();
+  writeFileSync(join(workspace, 'config.json'), JSON.stringify({ cycles: 3, case: ONE_CASE, simulate: true }));
+  const { outputs } = await step({ config: 'config.json', cycles: '', flags: '--out "my results"' }, workspace);
+  expect(outputs.out).toBe(join(workspace, 'my results'));
+  expect(readRecord(outputs.out).cases).toMatchObject([{ id: ONE_CASE, cyclesCompleted: 3 }]);
+});
+
+test('with a probe from elsewhere, nothing on PATH is needed', async () => {
+  const [probe, simulator] = await Promise.all([buildPart('probe'), buildPart('simulator')]);
+  const inputs = { ...QUICK, probe: probe.path, driver: simulator.path };
+  const { outputs } = await step(inputs, scratch(), { PATH: '', CXX: 'absent' });
+  expect(outputs).toMatchObject({ result: 'passed', simulated: 'true' });
+});
+
+test('a missing shard is shown and fails the merge', async () => {
+  const workspace = scratch();
+  for (const index of [1, 3])
+    await step({ ...QUICK, simulate: true, shard: `${index}/3`, out: `s/${index}` }, workspace);
+  const { exitCode, errors, summary } = await step({ command: 'report', paths: 's/*', out: 'merged' }, workspace);
+  expect(exitCode).toBe(2);
+  for (const text of [errors[0].text, summary]) expect(text).toMatch(/shard 2 of 3/i);
+});
+
+test('scan fails on an OOM in a log, and quotes it as text', async () => {
+  const workspace = scratch();
+  writeFileSync(join(workspace, 'job 1.log'), 'ok\n::warning::cudaHostRegister failed: out of memory <img src=x>\n');
+  const { exitCode, outputs, commands, summary } = await step({ command: 'scan', paths: 'job 1.log' }, workspace);
+  expect(exitCode).toBe(1);
+  expect(outputs).toMatchObject({ 'first-oom-api': 'cudaHostRegister', 'first-oom-kind': 'pinned' });
+  expect(commands.map(({ name }) => name)).toEqual(['group', 'endgroup', 'error']);
+  expect(summary).toMatch(/^ {4}.*<img src=x>/m);
+});
+
+// Node cannot send Ctrl-C to a Windows process.
+test.runIf(LINUX)('cancelling leaves reports, outputs and a summary', async () => {
+  const workspace = scratch();
+  const { child, ended } = startStep({ simulate: 'hang:cuMemPoolCreate', 'stall-timeout': '10m' }, workspace);
+  await waitFor(() => existsSync(join(workspace, 'pinprobe-out/cases')));
+  child.kill('SIGINT');
+  const { exitCode, outputs, summary } = await ended;
+  expect([exitCode, outputs.result, outputs['not-run']]).toEqual([130, 'cancelled', '48']);
+  expect(existsSync(outputs['report-html'])).toBe(true);
+  expect(summary).toMatch(/^## pinprobe: cancelled/);
+});
+
+test('the staleness check tells a fresh bundle from an edited one', async () => {
+  const check = async (path) =>
+    await execaNode('scripts/bundle-action.mjs', ['--check', '--out', path], { reject: false });
+  expect((await check(entry)).exitCode).toBe(0);
+  const edited = join(scratch(), 'index.js');
+  writeFileSync(edited, `${readFileSync(entry, 'utf8')};`);
+  expect(await check(edited)).toMatchObject({ exitCode: 1, stderr: expect.stringContaining('is stale') });
+});

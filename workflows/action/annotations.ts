@@ -1,0 +1,47 @@
+import * as core from '@actions/core';
+import { answerLines, type CommandResult, describeFailure, EXIT, type RunRecord } from '../../harness/index.js';
+
+/** GitHub shows 10 annotations of each type for a step, and cuts each at 4,096 characters. */
+const MAX_OF_A_TYPE = 10;
+const MAX_CHARACTERS = 4000;
+
+type Annotation = { title: string; body: string };
+
+/** A red step always says why, and a simulated one always says so. */
+export function annotate({ exitCode, record, error }: CommandResult, printed: string): void {
+  const failures = record ? listFailures(record) : [];
+  const passed = exitCode === EXIT.passed;
+  const needsAnswer = record ? !record.complete || record.result !== 'failed' : true;
+  const answer = { title: 'pinprobe', body: error ?? (record ? formatAnswer(record) : printed.trim() || 'Cancelled.') };
+  if (!passed) emit(core.error, [...(needsAnswer ? [answer] : []), ...failures]);
+  if (!record) return;
+  const warnings = [...record.notices, ...record.warnings.map(({ text }) => text)];
+  emit(
+    core.warning,
+    warnings.map((body) => ({ title: 'pinprobe', body })),
+  );
+  if (passed && record.simulated) core.notice('This ran on the simulator, and says nothing of a real GPU or driver.');
+  if (passed) core.info(`pinprobe: ${record.counts.passed} of ${record.counts.total} cases passed.`);
+}
+
+/** The first OOM leads, so that no limit can lose it. */
+function listFailures(record: RunRecord): Annotation[] {
+  const first = record.failures.find(
+    ({ outcome, cases }) => outcome === 'oom' && cases.includes(record.firstOom?.case ?? ''),
+  );
+  const ordered = new Set([...(first ? [first] : []), ...record.failures]);
+  return [...ordered].map((failure) => describeFailure(record, failure));
+}
+
+function formatAnswer(record: RunRecord): string {
+  return answerLines(record)
+    .map(({ label, text, command }) => `${label}: ${text}${command ? ` ${command}` : ''}`)
+    .join('\n');
+}
+
+function emit(issue: typeof core.error, annotations: Annotation[]): void {
+  const shown = annotations.length > MAX_OF_A_TYPE ? annotations.slice(0, MAX_OF_A_TYPE - 1) : annotations;
+  for (const { title, body } of shown) issue(body.slice(0, MAX_CHARACTERS), { title });
+  if (shown !== annotations)
+    issue(`${annotations.length - shown.length} more: see report.html.`, { title: 'pinprobe' });
+}

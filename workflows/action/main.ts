@@ -1,0 +1,36 @@
+// The GitHub Action: inputs become a command line, and its result becomes outputs, annotations and a step summary.
+import { abortOnSignals, type CommandResult, EXIT, runCli, UserError } from '../../harness/index.js';
+import { annotate } from './annotations.js';
+import { readCommandLine } from './inputs.js';
+import { fold, foldCaseOutput } from './log.js';
+import { setOutputs } from './outputs.js';
+import { writeSummary } from './summary.js';
+
+/** Enough for any command's answer, and far below the limit of a step summary. */
+const MAX_KEPT_CHARACTERS = 100_000;
+
+const signal = abortOnSignals();
+let printed = '';
+
+const result = await fold('pinprobe', async (write): Promise<CommandResult> => {
+  const output = {
+    write(text: string): void {
+      printed += text.slice(0, MAX_KEPT_CHARACTERS - printed.length);
+      write(text);
+    },
+  };
+  try {
+    return await runCli(readCommandLine(), { stdout: output, stderr: output, signal });
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    output.write(`pinprobe: ${error.message}\n`);
+    return { exitCode: EXIT.inconclusive, error: error.message };
+  }
+});
+
+setOutputs(result);
+await writeSummary(result, printed, printed.length === MAX_KEPT_CHARACTERS);
+if (result.record) await foldCaseOutput(result.record);
+annotate(result, printed);
+// Cancelled work may still be winding down, and the runner waits only 7.5 s.
+process.stdout.write('', () => process.exit(result.exitCode));

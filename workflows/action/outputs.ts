@@ -1,0 +1,38 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { setOutput } from '@actions/core';
+import { type CommandResult, EXIT, RECORD_FILE, REPORT_FILES, type RunRecord } from '../../harness/index.js';
+
+type Outputs = Record<string, string | number | boolean | null | undefined>;
+
+/** An output that does not apply stays empty. */
+export function setOutputs({ exitCode, record, scan }: CommandResult): void {
+  const outputs: Outputs = {
+    result: Object.entries(EXIT).find(([, code]) => code === exitCode)?.[0] ?? 'failed',
+    'exit-code': exitCode,
+    ...(record && outputsOfRun(record)),
+    ...(scan && { 'first-oom-api': scan.firstOom?.api, 'first-oom-kind': scan.firstOom?.kind }),
+  };
+  for (const [name, value] of Object.entries(outputs)) setOutput(name, String(value ?? ''));
+}
+
+function outputsOfRun({ counts, firstOom, folder, simulated }: RunRecord): Outputs {
+  const pathOf = (name: string): string => (existsSync(resolve(folder, name)) ? resolve(folder, name) : '');
+  return {
+    simulated,
+    total: counts.total,
+    passed: counts.passed,
+    failed: counts.failed,
+    skipped: counts.skipped,
+    'not-run': counts.notRun,
+    'first-oom-api': firstOom?.api,
+    'first-oom-cause': firstOom?.cause,
+    'first-oom-case': firstOom?.case,
+    out: pathOf('.'),
+    'run-json': pathOf(RECORD_FILE),
+    'junit-xml': pathOf(REPORT_FILES.junit),
+    'summary-md': pathOf(REPORT_FILES.summary),
+    'report-html': pathOf(REPORT_FILES.html),
+    'first-oom-md': pathOf(REPORT_FILES.firstOom),
+  };
+}

@@ -1,0 +1,57 @@
+# Builds the probe on a CPU runner, then diagnoses on a Windows GPU runner that needs no compiler and no Node.
+# Copy to .github/workflows/. Replace OWNER with the account that hosts pinprobe, and set the GPU runner's labels.
+name: Pinned memory (Windows)
+
+on:
+  workflow_dispatch:
+    inputs:
+      flags:
+        description: More flags for pinprobe run, such as --set size=64MiB
+        type: string
+
+permissions: {}
+
+jobs:
+  build:
+    runs-on: ubuntu-latest
+    timeout-minutes: 10
+    steps:
+      - name: Install the cross compiler
+        run: |
+          sudo apt-get update -qq
+          sudo apt-get install -y -qq --no-install-recommends g++-mingw-w64-x86-64-posix
+      - uses: OWNER/pinprobe@main
+        with:
+          command: build
+          target: win-x64
+          out: pinprobe-build
+      - name: Upload the executable, its source and the build log
+        if: always()
+        uses: actions/upload-artifact@v6
+        with:
+          name: pinprobe-build
+          path: pinprobe-build
+          overwrite: true
+
+  diagnose:
+    needs: build
+    runs-on: [self-hosted, windows, gpu]
+    timeout-minutes: 30
+    steps:
+      # The runner empties its temporary folder for each job, so nothing older is uploaded.
+      - uses: actions/download-artifact@v7
+        with:
+          name: pinprobe-build
+          path: ${{ runner.temp }}/pinprobe-build
+      - uses: OWNER/pinprobe@main
+        with:
+          probe: ${{ runner.temp }}/pinprobe-build/pinprobe-probe.exe
+          out: ${{ runner.temp }}/pinprobe-out
+          flags: ${{ inputs.flags }}
+      - name: Upload the results
+        if: always()
+        uses: actions/upload-artifact@v6
+        with:
+          name: pinprobe-results
+          path: ${{ runner.temp }}/pinprobe-out
+          overwrite: true
