@@ -62,6 +62,7 @@ export async function runProbe(
       ...(floorBytes === null ? [] : ['--floor', String(floorBytes)]),
     ],
     env,
+    endsWithParent: true,
     logPath: join(folder, LOG_FILE),
     timeoutMs,
     signal,

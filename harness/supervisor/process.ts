@@ -17,6 +17,8 @@ export type Supervision = {
   args: readonly string[];
   /** Added to the inherited environment. */
   env?: Record<string, string>;
+  /** The child watches this process and ends with it, so it needs no help from Node's job object on Windows. */
+  endsWithParent?: boolean;
   logPath: string;
   timeoutMs: number | null;
   signal?: AbortSignal | undefined;
@@ -45,7 +47,8 @@ export async function superviseProcess(supervision: Supervision): Promise<Superv
     buffer: false,
     encoding: 'buffer',
     reject: false,
-    detached: POSIX,
+    // On Windows, Node puts any other child in a job of its own, which hides the memory limit of the runner's job.
+    detached: POSIX || supervision.endsWithParent === true,
     cleanup: false,
   });
   for (const stream of [child.stdout, child.stderr]) stream?.on('data', (chunk: Buffer) => log.write(chunk));

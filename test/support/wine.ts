@@ -42,7 +42,7 @@ export function startWine(program, args, { cwd = undefined, env = {} } = {}) {
     rmSync(folder, { recursive: true });
     return result;
   });
-  return { ended, kill: () => child.kill('SIGKILL'), stdout: () => read(0) };
+  return { ended, kill: (signal = 'SIGKILL') => child.kill(signal), stdout: () => read(0) };
 }
 
 export function runWine(program, args, options = {}) {

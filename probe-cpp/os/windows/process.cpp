@@ -1,3 +1,5 @@
+#include <atomic>
+
 #include "../os.h"
 #include "win32.h"
 
@@ -46,7 +48,10 @@ std::wstring quoteArgument(const std::wstring& argument) {
 
 BOOL WINAPI ignoreInterrupt(DWORD event) { return event == CTRL_C_EVENT || event == CTRL_BREAK_EVENT; }
 
+std::atomic<bool> watchingParent{false};
+
 DWORD WINAPI exitAfter(void* parent) {
+  watchingParent = true;
   if (WaitForSingleObject(parent, INFINITE) == WAIT_OBJECT_0) exitNow(kKilledExitCode);
   return 0;
 }
@@ -96,6 +101,8 @@ void endWithParent(uint32_t parentId) {
   constexpr SIZE_T kStackBytes = 64 * 1024;
   const win32::Handle watcher(
       CreateThread(nullptr, kStackBytes, exitAfter, parent, STACK_SIZE_PARAM_IS_A_RESERVATION, nullptr));
+  // A thread needs the loader's lock to start, and a driver that hangs while it loads never gives that back.
+  while (watcher && !watchingParent) SwitchToThread();
 }
 
 void exitNow(int code) {
