@@ -38,6 +38,7 @@ jobs:
       fail-fast: false
       matrix:
         shard: [1, 2, 3]
+        shards: [3]
     steps:
       # The runner empties its temporary folder for each job, so nothing older is uploaded.
       - uses: actions/download-artifact@v7
@@ -49,7 +50,7 @@ jobs:
       - uses: OWNER/pinprobe@main
         with:
           probe: ${{ runner.temp }}/pinprobe-build/pinprobe-probe
-          shard: ${{ matrix.shard }}/${{ strategy.job-total }}
+          shard: ${{ matrix.shard }}/${{ matrix.shards }}
           out: ${{ runner.temp }}/pinprobe-out/shard-${{ matrix.shard }}
           flags: ${{ inputs.flags }}
       - name: Upload this shard's results

@@ -1,0 +1,165 @@
+// The workflows in workflows/, run as they are by act, on this machine, on Node 24 and the simulator.
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
+import { execa } from 'execa';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { cacheFolder } from '../../harness/toolchain/cache.js';
+import { checkOutAction } from '../support/action.js';
+import { readRecord, scratch } from '../support/cli.js';
+
+const TOOLS = process.env.ACTIONS_BIN ?? resolve('.cache/actions/bin');
+const NODE_24 = process.env.NODE24_BIN ?? resolve('.cache/node24/bin');
+const root = mkdtempSync(join(tmpdir(), 'pinprobe-act-'));
+
+// The artifact actions need GitHub. These keep artifacts in a folder, and drop permissions as the real ones do.
+const STAND_INS = {
+  'actions/upload-artifact@v6': [
+    ['name', 'path', 'overwrite'],
+    'mkdir -p "$ARTIFACTS/$name" && cp -r --no-preserve=mode "$path/." "$ARTIFACTS/$name"',
+  ],
+  'actions/download-artifact@v7': [
+    ['name', 'pattern', 'merge-multiple', 'path'],
+    'mkdir -p "$path" && for each in "$ARTIFACTS"/$name$pattern; do [ "$each" = "$ARTIFACTS/$LOST" ] || cp -r "$each/." "$path"; done',
+  ],
+};
+
+function write(path, text, mode = 0o644) {
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, text, { mode });
+  return path;
+}
+
+beforeAll(async () => {
+  expect((await execa(join(NODE_24, 'node'), ['--version'])).stdout).toMatch(/^v24\./);
+  await checkOutAction(join(root, 'OWNER/pinprobe@main'));
+  for (const [name, [inputs, run]] of Object.entries(STAND_INS)) {
+    const each = (value) => Object.fromEntries(inputs.map((input) => [input, value(input)]));
+    const steps = [{ shell: 'bash', run, env: each((input) => `\${{ inputs.${input} }}`) }];
+    const action = { name, inputs: each(() => ({ default: '' })), runs: { using: 'composite', steps } };
+    write(join(root, name, 'action.yml'), JSON.stringify(action));
+  }
+  // The cross compiler is installed already.
+  write(join(root, 'bin/sudo'), '#!/bin/sh\n', 0o755);
+});
+afterAll(() => rmSync(root, { recursive: true }));
+
+async function act(workflow, args, variables = {}) {
+  const folder = scratch();
+  const artifacts = join(folder, 'artifacts');
+  const env = { ARTIFACTS: artifacts, PINPROBE_CACHE: cacheFolder(), ...variables };
+  mkdirSync(join(folder, 'repository'));
+  const { exitCode, all } = await execa(
+    join(TOOLS, 'act'),
+    [
+      ...['workflow_dispatch', '--workflows', resolve(workflow), '--json', ...args],
+      ...['ubuntu-latest', 'ubuntu-22.04', 'self-hosted'].flatMap((label) => ['--platform', `${label}=-self-hosted`]),
+      ...['OWNER/pinprobe@main', ...Object.keys(STAND_INS)].map(
+        (name) => `--local-repository=${name}=${join(root, name)}`,
+      ),
+      ...Object.entries(env).map(([name, value]) => `--env=${name}=${value}`),
+      ...['--action-offline-mode', '--no-cache-server', '--container-daemon-socket', '-'],
+      ...['--cache-server-addr', '127.0.0.1', '--artifact-server-addr', '127.0.0.1'],
+    ],
+    {
+      cwd: join(folder, 'repository'),
+      env: {
+        ACT_DISABLE_VERSION_CHECK: '1',
+        HOME: folder,
+        XDG_CACHE_HOME: folder,
+        PATH: `${root}/bin:${NODE_24}:${process.env.PATH}`,
+      },
+      stdin: 'ignore',
+      all: true,
+      reject: false,
+    },
+  );
+  const events = all.split('\n').flatMap((line) => (line.startsWith('{') ? [JSON.parse(line)] : []));
+  const issued = (job, command) => events.filter((event) => event.jobID === job && event.command === command);
+  return {
+    exitCode,
+    log: events.flatMap(({ level, msg }) => (level === 'warning' ? [] : [msg.trimEnd()])).join('\n') || all,
+    issued,
+    outputs: (job) => Object.fromEntries(issued(job, 'set-output').map(({ name, arg }) => [name, arg])),
+    summary: (job) =>
+      issued(job, 'summary')
+        .map(({ content }) => content)
+        .join(''),
+    artifact: (name) => join(artifacts, name),
+  };
+}
+
+const flags = (text) => ['--input', `flags=--matrix quick --cycles 5 ${text}`];
+
+test('actionlint passes on every workflow, with the inputs checked against action.yml', async () => {
+  const folder = scratch();
+  await checkOutAction(folder);
+  await execa('git', ['init', '--quiet'], { cwd: folder });
+  write(join(folder, '.github/actionlint.yaml'), readFileSync('.github/actionlint.yaml'));
+  const files = ['workflows', '.github/workflows'].flatMap((from) =>
+    readdirSync(from)
+      .filter((name) => name.endsWith('.yml'))
+      .map((name) =>
+        write(
+          join(folder, '.github/workflows', name),
+          readFileSync(join(from, name), 'utf8').replaceAll('OWNER/pinprobe@main', './'),
+        ),
+      ),
+  );
+  expect(files.length).toBeGreaterThanOrEqual(4);
+  const lint = () => execa(join(TOOLS, 'actionlint'), { cwd: folder, all: true, reject: false });
+  expect(await lint()).toMatchObject({ all: '', exitCode: 0 });
+  write(files[0], readFileSync(files[0], 'utf8').replace('command:', 'commands:'));
+  expect((await lint()).all).toContain('input "commands" is not defined');
+});
+
+test('the Linux workflow hands the probe over, goes red on an OOM, and uploads the results', async () => {
+  const run = await act(
+    'workflows/linux-gpu.yml',
+    flags('--simulate print=500:cuInit+oom:cuMemPoolDestroy:access=revoke'),
+  );
+  expect(run.outputs('build'), run.log).toMatchObject({ result: 'passed' });
+  expect(run.outputs('diagnose'), run.log).toMatchObject({
+    result: 'failed',
+    failed: '3',
+    'first-oom-api': 'cuMemPoolDestroy',
+  });
+  expect(run.exitCode).toBe(1);
+  expect(run.summary('diagnose')).toMatch(
+    /^## pinprobe: failed \(simulated\)\n\n- \*\*First OOM:\*\* cuMemPoolDestroy/,
+  );
+  expect(run.log).toContain('simulated noise');
+  expect(run.issued('diagnose', 'error').map(({ arg }) => arg)).toEqual([expect.stringContaining('cuMemPoolDestroy')]);
+  expect(readRecord(run.artifact('pinprobe-results')).environment.node).toMatch(/^v?24\./);
+});
+
+test('the Windows workflow uploads the executable, its source and the log', async () => {
+  const run = await act('workflows/windows-gpu.yml', ['--job', 'build']);
+  expect(run.exitCode, run.log).toBe(0);
+  const [, probe] = /probe: .*\/pinprobe-build\/(.+)/.exec(readFileSync('workflows/windows-gpu.yml', 'utf8'));
+  expect(readdirSync(run.artifact('pinprobe-build'))).toEqual(expect.arrayContaining([probe, 'source', 'build.log']));
+});
+
+test('after a failed build it still uploads the source and the log', async () => {
+  const run = await act('workflows/windows-gpu.yml', [], { CXXFLAGS: '--no-such-option' });
+  expect([run.exitCode, run.outputs('build').result, run.outputs('diagnose')], run.log).toEqual([
+    1,
+    'inconclusive',
+    {},
+  ]);
+  expect(readFileSync(join(run.artifact('pinprobe-build'), 'build.log'), 'utf8')).toMatch(/error.*no-such-option/);
+  expect(existsSync(join(run.artifact('pinprobe-build'), 'source/probe/main.cpp'))).toBe(true);
+});
+
+test('shards merge into one run', async () => {
+  const run = await act('workflows/shards.yml', flags('--simulate'));
+  expect(run.outputs('merge'), run.log).toMatchObject({ result: 'passed', total: '6', passed: '6' });
+  expect(run.exitCode).toBe(0);
+});
+
+test('a shard whose upload is lost is shown, and fails the merge', async () => {
+  const run = await act('workflows/shards.yml', flags('--simulate'), { LOST: 'pinprobe-shard-2' });
+  expect([run.exitCode, run.outputs('merge').result], run.log).toEqual([1, 'inconclusive']);
+  expect(run.summary('merge')).toMatch(/shard 2 of 3/i);
+  expect(readRecord(run.artifact('pinprobe-results')).shards.missing).toEqual([2]);
+});
