@@ -1,6 +1,6 @@
 import { UserError } from '../errors.js';
 import { cite } from '../text/printable.js';
-import { splitList } from '../text/quantity.js';
+import { couldBeOneNumber, splitList } from '../text/quantity.js';
 import { DEFAULT_FACTORS, FACTOR_NAMES, FACTORS, type FactorName } from './factors.js';
 import { type Levels, PRESETS } from './presets.js';
 
@@ -24,6 +24,13 @@ export function parseAssignments(words: readonly string[]): Levels {
     .join(' ')
     .replace(/\s*=\s*/g, '=')
     .replace(/(\d) ([kmgtpe]i?b)\b/gi, '$1$2');
+  const [doubtful] = [...joined.matchAll(/(?:size|cap|offset|claim)=(\S+)/gi)].filter(([, list = '']) =>
+    couldBeOneNumber(list),
+  );
+  if (doubtful)
+    throw new UserError(
+      `${cite(doubtful[0])} could be one number or a list. Drop the comma, or give each size a unit.`,
+    );
   for (const word of splitList(joined)) {
     const equals = word.indexOf('=');
     if (equals >= 0) {

@@ -1,7 +1,7 @@
 import { UserError } from '../errors.js';
 import { formatCount } from '../record/vocabulary.js';
 import { cite } from '../text/printable.js';
-import { parseInteger } from '../text/quantity.js';
+import { couldBeOneNumber, parseInteger } from '../text/quantity.js';
 import { findMistake } from './check.js';
 import { type Instruction, MAX_CYCLES, MAX_STEPS, type Mistake, type Plan } from './plan.js';
 import { literalValue, type Signature, spellLiteral } from './signature.js';
@@ -84,8 +84,7 @@ function parseArguments(words: string[], { name: step, parameters }: Signature):
       throw new UserError(`${step} has no argument ${cite(name ?? '')}. It takes: ${known}`);
     }
     if (args[parameter.name]) throw new UserError(`${parameter.name} is given twice`);
-    // `1,5MiB` and `1,048,576` would otherwise pass as lists of sizes.
-    if (parameter.kinds.includes('size') && /^\d{1,3}(?:,\d+[a-z]+|(?:,\d{3})+)$/.test(list)) {
+    if (parameter.kinds.includes('size') && couldBeOneNumber(list)) {
       throw new UserError(`${cite(word)} could be one number or a list. Drop the comma, or give each size a unit`);
     }
     args[parameter.name] = list.split(',').map((operand) => {

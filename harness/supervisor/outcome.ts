@@ -51,7 +51,7 @@ function verdictOfJournal(journal: Journal, exit: Exit | undefined): Verdict | u
     };
   }
   const crash = findCrash(journal.notes, exit);
-  if (crash) return { outcome: 'crashed', crash };
+  if (crash) return { outcome: 'crashed', crash, ...explainCrash(journal) };
   switch (journal.ending) {
     case 'completed':
       return { outcome: 'passed' };
@@ -66,6 +66,13 @@ function verdictOfJournal(journal: Journal, exit: Exit | undefined): Verdict | u
     default:
       return undefined;
   }
+}
+
+/** These steps only walk a buffer, so a crash in one names the probe as its module though the fault is the mapping's. */
+function explainCrash(journal: Journal): { message?: string } {
+  const { api, status } = findBoundary(journal) ?? {};
+  const inBuffer = status === null && (api === 'fill' || api === 'readBack');
+  return inBuffer ? { message: 'The CPU could not reach a host buffer that was still allocated.' } : {};
 }
 
 /** A case that stopped before one whole cycle has shown nothing, so it does not pass. */

@@ -74,5 +74,7 @@ export async function runProbe(
   if (!journal && exit.type === 'exited' && exit.code === 2)
     throw new UserError(`The probe could not start. ${outputTail.trim()}`);
   const result = { ...resultOf(journal, exit), durationMs };
-  return { result: { ...result, ...(result.outcome !== 'passed' && outputTail !== '' && { outputTail }) }, journal };
+  // A mismatch has its message, and the addresses that it prints belong in the case's log alone.
+  const keepsOutput = result.outcome !== 'passed' && result.outcome !== 'mismatch' && outputTail !== '';
+  return { result: { ...result, ...(keepsOutput && { outputTail }) }, journal };
 }

@@ -50,3 +50,8 @@ export function parseDurationMs(text: string): number | undefined {
 export function splitList(text: string): string[] {
   return text.split(/[\s,]+/).filter(Boolean);
 }
+
+/** `1,5MiB` and `1,048,576` read both as one size and as a list of sizes. */
+export function couldBeOneNumber(list: string): boolean {
+  return /^\d{1,3}(?:,\d+[a-z]+|(?:,\d{3})+)$/i.test(list);
+}

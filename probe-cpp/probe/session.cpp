@@ -71,12 +71,23 @@ cu::Status Session::attempt(std::string_view step, std::initializer_list<Value> 
   return status;
 }
 
-cu::Status Session::record(const Step& step, Call& call, uint16_t flags) {
+void Session::mark(std::string_view step, const Call& call) {
+  journal::Record& slot = journal.begin(entryFor(stepNamed(step), call, 0));
+  journal.end(slot, cu::kSuccess);
+  lastRecord_ = &slot;
+}
+
+journal::Entry Session::entryFor(const Step& step, const Call& call, uint16_t flags) const {
   journal::Entry entry{&step.api, cycle, line};
   entry.flags = static_cast<uint16_t>(options.isHelper() ? flags | journal::kFromHelper : flags);
   entry.argumentCount = static_cast<uint16_t>(step.signature.parameters.size());
   entry.bytes = step.sizeIndex < 0 ? 0 : call.in[step.sizeIndex].raw;
   for (size_t index = 0; index < entry.argumentCount; ++index) entry.arguments[index] = call.in[index].raw;
+  return entry;
+}
+
+cu::Status Session::record(const Step& step, Call& call, uint16_t flags) {
+  const journal::Entry entry = entryFor(step, call, flags);
   admit(step, call, entry.bytes);
 
   journal::Record& slot = journal.begin(entry);

@@ -20,6 +20,8 @@ class Session {
   // Returns only when the step succeeded.
   Value run(const Step& step, Call& call);
   Value run(std::string_view step, std::initializer_list<Value> arguments = {});
+  // Journals a composite step that makes no call of its own, so that it can be the boundary.
+  void mark(std::string_view step, const Call& call);
   // As run(), but hands a failing status back.
   cu::Status attempt(std::string_view step, std::initializer_list<Value> arguments, Value& out);
 
@@ -46,6 +48,7 @@ class Session {
   std::optional<uint32_t> victim;
 
  private:
+  journal::Entry entryFor(const Step& step, const Call& call, uint16_t flags) const;
   cu::Status record(const Step& step, Call& call, uint16_t flags);
   void admit(const Step& step, const Call& call, uint64_t bytes);
 

@@ -47,6 +47,7 @@ cu::Status checkClaim(Session& session, Call& call) {
   const Value real = buffer.onHost ? buffer : session.run("cuMemGetAddressRange", {buffer});
   const bool inside = buffer.raw >= real.raw && buffer.raw - real.raw <= real.size;
   const uint64_t extent = inside ? real.size - (buffer.raw - real.raw) : 0;
+  session.mark("checkClaim", call);
   if (fitsWithin(extent, offset, size)) return cu::kSuccess;
 
   char message[192];
