@@ -20,6 +20,11 @@ export const PARTS = {
     folders: ['simulator'],
     fileName: { linux: 'libpinprobe-sim.so', windows: 'pinprobe-sim.dll' },
   },
+  tracer: {
+    kind: 'library',
+    folders: ['tracer', 'evidence', 'journal', 'driver', 'os'],
+    fileName: { linux: 'libpinprobe-trace.so', windows: 'pinprobe-trace.dll' },
+  },
 } as const satisfies Record<string, Definition>;
 
 export type Part = keyof typeof PARTS;

@@ -89,6 +89,11 @@ void Journal::end(Record& record, int status, uint64_t output0, uint64_t output1
                         std::memory_order_release);
 }
 
+Record* Journal::find(uint64_t sequence) {
+  Record& record = ring_[(sequence - 1) & (header_->ringCapacity - 1)];
+  return sequence != 0 && record.sequence == sequence ? &record : nullptr;
+}
+
 bool Journal::recordFailure(FailureKind kind, const Record* record) {
   if (header_->failureClaimed.exchange(1) != 0) return false;
   if (record) std::memcpy(static_cast<void*>(&header_->failure), static_cast<const void*>(record), sizeof(Record));
@@ -117,13 +122,14 @@ void Journal::recordCrash(const os::Crash& crash) {
 
 void Journal::note(std::string_view section, std::string_view key, std::string_view value) {
   const auto escapes = std::count_if(value.begin(), value.end(), [](char c) { return escapeFor(c) != 0; });
-  const size_t length = section.size() + key.size() + value.size() + static_cast<size_t>(escapes) + 3;
+  const size_t length = prefix_.size() + section.size() + key.size() + value.size() + static_cast<size_t>(escapes) + 3;
   uint32_t start = header_->notesUsed.load();
   do {
     if (length > header_->notesCapacity - start) return;
   } while (!header_->notesUsed.compare_exchange_weak(start, start + static_cast<uint32_t>(length)));
 
-  char* out = std::copy(section.begin(), section.end(), notes_ + start);
+  char* out = std::copy(prefix_.begin(), prefix_.end(), notes_ + start);
+  out = std::copy(section.begin(), section.end(), out);
   *out++ = '.';
   out = std::copy(key.begin(), key.end(), out);
   *out++ = '=';
@@ -140,6 +146,12 @@ void Journal::note(std::string_view section, std::string_view key, uint64_t valu
   char digits[20];
   const char* const stop = std::to_chars(digits, digits + sizeof digits, value).ptr;
   note(section, key, std::string_view(digits, static_cast<size_t>(stop - digits)));
+}
+
+Journal Journal::withNotesUnder(std::string_view prefix) const {
+  Journal scoped = *this;
+  scoped.prefix_ = prefix;
+  return scoped;
 }
 
 void FigureNotes::figure(const char* name, uint64_t value) {

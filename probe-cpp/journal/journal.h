@@ -36,6 +36,8 @@ class Journal {
   Record& begin(const Entry& entry);
   // The outputs are kept only when `status` is 0.
   void end(Record& record, int status, uint64_t output0 = 0, uint64_t output1 = 0);
+  // The record of call number `sequence`. Null once the ring has turned past it.
+  Record* find(uint64_t sequence);
 
   // False when an earlier failure holds the slot. `record` is null when no call has been made.
   bool recordFailure(FailureKind kind, const Record* record);
@@ -47,6 +49,8 @@ class Journal {
   // Appends `section.key=value`. A note that does not fit is dropped.
   void note(std::string_view section, std::string_view key, std::string_view value);
   void note(std::string_view section, std::string_view key, uint64_t value);
+  // The same journal, whose notes' keys all start with `prefix`. The text must outlive it.
+  Journal withNotesUnder(std::string_view prefix) const;
 
   Header& header() { return *header_; }
 
@@ -55,6 +59,7 @@ class Journal {
   Record* ring_ = nullptr;
   Sample* samples_ = nullptr;
   char* notes_ = nullptr;
+  std::string_view prefix_;
 };
 
 // Writes figures as the notes of one section, and leaves out those that are unavailable.

@@ -30,6 +30,32 @@ Child spawnSelf(const std::vector<std::string>& arguments);
 bool hasExited(Child child);
 void killProcess(uint32_t id);
 
+// ---- tree.cpp
+
+struct TreeEnding {
+  enum { Exited, Signalled, NotStarted, Stopped } kind;
+  uint32_t code;       // the exit code or the signal
+  std::string reason;  // why it did not start
+};
+
+// Runs a command until it ends, `parentId` ends or, on Linux, this process is asked to stop. On Windows `command` is
+// the program's path and its whole command line.
+TreeEnding runTree(const std::vector<std::string>& command, uint32_t parentId);
+// Kills all that is left of the command and its descendants, and waits for that. False when nothing was left.
+bool endTree();
+
+// ---- modules.cpp
+// For a library inside somebody else's process.
+
+// The variable's value now, cut to fit, and empty when it is not set. It does not allocate.
+void copyVariable(const char* name, char* buffer, size_t capacity);
+// The names in a folder, less those that start with a dot. Empty when it cannot be read.
+std::vector<std::string> listFolder(const std::string& path);
+std::vector<std::string> loadedLibraries();
+// Keeps the library that holds this code from being unloaded.
+void stayLoaded();
+void afterFork(void (*inChild)());
+
 // ---- crash.cpp
 
 struct Crash {

@@ -4,6 +4,7 @@
 #include "execute.h"
 #include "helper.h"
 #include "inspect.h"
+#include "launch.h"
 
 namespace pinprobe {
 namespace {
@@ -51,7 +52,9 @@ int runProbe(const Options& options) {
 int main(int argc, char** argv) {
   using namespace pinprobe;
   std::string error;
-  const auto options = parseOptions(os::arguments(argc, argv), error);
+  const std::vector<std::string> words = os::arguments(argc, argv);
+  if (!words.empty() && words[0] == "--launch") return launchCommand({words.begin() + 1, words.end()});
+  const auto options = parseOptions(words, error);
   if (!options) {
     std::fprintf(stderr, "pinprobe-probe: %s\n%s", error.c_str(), kUsage);
     return 2;

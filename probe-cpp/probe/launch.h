@@ -1,0 +1,13 @@
+// `--launch PARENT_ID OUT_DIR COMMAND...`: runs a user's command, and sees that nothing it starts outlives it or the
+// harness. OUT_DIR/journal.bin gets the machine's counters before and after, and how the command ended.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace pinprobe {
+
+// `words` are those after `--launch`.
+int launchCommand(const std::vector<std::string>& words);
+
+}  // namespace pinprobe

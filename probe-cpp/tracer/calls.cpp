@@ -1,0 +1,263 @@
+#include "calls.h"
+
+#include <algorithm>
+#include <initializer_list>
+
+#include "cupti.h"
+
+namespace pinprobe::tracer {
+namespace {
+
+using namespace cupti;
+
+// Stands for stream 0 until it is known which default stream that means.
+constexpr uint64_t kDefaultStream = UINT64_MAX;
+
+void setArguments(Decoded& call, std::initializer_list<uint64_t> arguments) {
+  std::copy(arguments.begin(), arguments.end(), call.entry.arguments);
+  call.entry.argumentCount = static_cast<uint16_t>(arguments.size());
+}
+
+uint64_t widen(int value) { return static_cast<uint64_t>(value); }
+
+uint64_t onStream(Decoded& call, uint64_t stream) { return call.stream = stream ? stream : kDefaultStream; }
+
+void askFor(Decoded& call, const uint64_t* made, uint64_t size, std::optional<bool> onHost) {
+  call.made = made;
+  call.entry.bytes = size;
+  call.onHost = onHost;
+  setArguments(call, {size});
+}
+
+void pin(const AllocateFlagged& given, Decoded& call) {
+  askFor(call, given.made, given.size, true);
+  setArguments(call, {given.size, given.flags});
+  call.effect = Effect::Pin;
+}
+
+void pinPlainly(const Allocate& given, Decoded& call) { pin({given.made, given.size, 0}, call); }
+
+void registerRange(const Register& given, Decoded& call) {
+  askFor(call, nullptr, given.size, true);
+  setArguments(call, {given.handle, 0, given.size, given.flags});
+  call.handle = given.handle;
+  call.effect = Effect::Pin;
+}
+
+void takeHandle(const Handle& given, Decoded& call) { setArguments(call, {call.handle = given.handle}); }
+
+void unpin(const Handle& given, Decoded& call) {
+  takeHandle(given, call);
+  call.effect = Effect::Unpin;
+}
+
+void unregisterRange(const Handle& given, Decoded& call) {
+  unpin(given, call);
+  setArguments(call, {given.handle, 0});
+}
+
+void allocateOnDevice(const Allocate& given, Decoded& call) { askFor(call, given.made, given.size, false); }
+
+void allocateRows(const AllocatePitch& given, Decoded& call) {
+  askFor(call, given.made, given.width * given.height, false);
+}
+
+void reserve(const Allocate& given, Decoded& call) { askFor(call, given.made, given.size, std::nullopt); }
+
+void createPhysical(const CreatePhysical& given, Decoded& call) {
+  if (!given.props) return;
+  const cu::Location location = given.props->location;
+  askFor(call, given.made, given.size, location.type != cu::kLocationDevice);
+  setArguments(call, {given.size, widen(location.type), widen(location.id)});
+  if (*call.onHost) call.effect = Effect::Pin;
+}
+
+void allocateAsync(const AllocateAsync& given, Decoded& call) {
+  askFor(call, given.made, given.size, false);
+  setArguments(call, {given.size, onStream(call, given.stream)});
+  call.effect = Effect::OnStream;
+}
+
+void allocateFromPool(const AllocateFromPool& given, Decoded& call) {
+  askFor(call, given.made, given.size, std::nullopt);
+  setArguments(call, {given.size, call.handle = given.pool, onStream(call, given.stream)});
+  call.effect = Effect::FromPool;
+}
+
+void freeAsync(const FreeAsync& given, Decoded& call) {
+  setArguments(call, {call.handle = given.handle, onStream(call, given.stream)});
+  call.effect = Effect::FreeAsync;
+}
+
+void lookUpPool(Decoded& call, const uint64_t* made, cu::Location location) {
+  setArguments(call, {widen(location.type), widen(location.id)});
+  call.made = made;
+  call.onHost = location.type != cu::kLocationDevice;
+  call.poolCap = 0;
+  call.effect = Effect::FindPool;
+}
+
+void findPool(const PoolAt& given, Decoded& call) {
+  if (given.location) lookUpPool(call, given.made, *given.location);
+}
+
+void findDevicePool(const OnDevice& given, Decoded& call) {
+  lookUpPool(call, given.made, {cu::kLocationDevice, given.device});
+  setArguments(call, {widen(given.device)});
+}
+
+void createPool(const CreatePool& given, Decoded& call) {
+  if (!given.props) return;
+  const cu::Location location = given.props->location;
+  lookUpPool(call, given.made, location);
+  setArguments(call, {widen(location.type), widen(location.id), given.props->maxSize});
+  call.poolCap = given.props->maxSize;
+  call.effect = Effect::CreatePool;
+}
+
+void destroyPool(const Handle& given, Decoded& call) {
+  takeHandle(given, call);
+  call.effect = Effect::DestroyPool;
+}
+
+// A plan's step names one device, so this records the first of the list.
+void setAccess(const SetAccess& given, Decoded& call) {
+  if (!given.list || given.count == 0) return;
+  setArguments(call, {given.pool, widen(given.list->location.id), widen(given.list->flags)});
+}
+
+bool holdsSize(int attribute) { return attribute >= cu::kPoolReleaseThreshold && attribute <= cu::kPoolUsedHigh; }
+
+void setAttribute(const PoolAttribute& given, Decoded& call) {
+  if (!given.value) return;
+  const uint64_t value = holdsSize(given.attribute) ? *static_cast<const uint64_t*>(given.value)
+                                                    : widen(*static_cast<const int*>(given.value));
+  setArguments(call, {given.pool, widen(given.attribute), value});
+}
+
+void getAttribute(const PoolAttribute& given, Decoded& call) {
+  setArguments(call, {given.pool, widen(given.attribute)});
+  if (holdsSize(given.attribute)) call.made = static_cast<const uint64_t*>(given.value);
+}
+
+void trim(const HandleAndSize& given, Decoded& call) { setArguments(call, {given.handle, given.size}); }
+
+void retainContext(const OnDevice& given, Decoded& call) {
+  call.made = given.made;
+  setArguments(call, {widen(given.device)});
+}
+
+void releaseContext(const OfDevice& given, Decoded& call) { setArguments(call, {widen(given.device)}); }
+
+void createStream(const CreateStream& given, Decoded& call) {
+  call.made = given.made;
+  setArguments(call, {given.flags});
+}
+
+void synchronizeStream(const Handle& given, Decoded& call) {
+  setArguments(call, {onStream(call, given.handle)});
+  call.effect = Effect::Synchronize;
+}
+
+void synchronizeContext(const void*, Decoded& call) { call.effect = Effect::Synchronize; }
+
+template <typename Parameters, void (*decode)(const Parameters&, Decoded&)>
+void decodeAs(const void* parameters, Decoded& call) {
+  if (parameters) decode(*static_cast<const Parameters*>(parameters), call);
+}
+
+struct Known {
+  std::string_view symbol;
+  Decoder decoder;
+  std::string_view step = {};  // where the plan has another name for it
+};
+
+// By exact version: the first versions of some of these have 32-bit parameters.
+constexpr Known kKnown[] = {
+    {"cuMemHostAlloc", decodeAs<AllocateFlagged, pin>},
+    {"cuMemAllocHost_v2", decodeAs<Allocate, pinPlainly>, "cuMemHostAlloc"},
+    {"cuMemFreeHost", decodeAs<Handle, unpin>},
+    {"cuMemHostRegister", decodeAs<Register, registerRange>},
+    {"cuMemHostRegister_v2", decodeAs<Register, registerRange>},
+    {"cuMemHostUnregister", decodeAs<Handle, unregisterRange>},
+    {"cuMemAlloc_v2", decodeAs<Allocate, allocateOnDevice>},
+    {"cuMemAllocPitch_v2", decodeAs<AllocatePitch, allocateRows>},
+    {"cuMemAllocManaged", decodeAs<Allocate, reserve>},
+    {"cuMemFree_v2", decodeAs<Handle, unpin>},
+    {"cuMemAddressReserve", decodeAs<Allocate, reserve>},
+    {"cuMemAddressFree", decodeAs<Handle, takeHandle>},
+    {"cuMemCreate", decodeAs<CreatePhysical, createPhysical>},
+    {"cuMemRelease", decodeAs<Handle, unpin>},
+    {"cuMemAllocAsync", decodeAs<AllocateAsync, allocateAsync>},
+    {"cuMemAllocFromPoolAsync", decodeAs<AllocateFromPool, allocateFromPool>},
+    {"cuMemFreeAsync", decodeAs<FreeAsync, freeAsync>},
+    {"cuMemPoolCreate", decodeAs<CreatePool, createPool>},
+    {"cuMemPoolDestroy", decodeAs<Handle, destroyPool>},
+    {"cuMemGetDefaultMemPool", decodeAs<PoolAt, findPool>},
+    {"cuMemGetMemPool", decodeAs<PoolAt, findPool>, "cuMemGetDefaultMemPool"},
+    {"cuDeviceGetDefaultMemPool", decodeAs<OnDevice, findDevicePool>},
+    {"cuDeviceGetMemPool", decodeAs<OnDevice, findDevicePool>, "cuDeviceGetDefaultMemPool"},
+    {"cuMemPoolSetAccess", decodeAs<SetAccess, setAccess>},
+    {"cuMemPoolSetAttribute", decodeAs<PoolAttribute, setAttribute>},
+    {"cuMemPoolGetAttribute", decodeAs<PoolAttribute, getAttribute>},
+    {"cuMemPoolTrimTo", decodeAs<HandleAndSize, trim>},
+    {"cuDevicePrimaryCtxRetain", decodeAs<OnDevice, retainContext>},
+    {"cuDevicePrimaryCtxRelease_v2", decodeAs<OfDevice, releaseContext>},
+    {"cuStreamCreate", decodeAs<CreateStream, createStream>},
+    {"cuStreamCreateWithPriority", decodeAs<CreateStream, createStream>, "cuStreamCreate"},
+    {"cuStreamDestroy_v2", decodeAs<Handle, takeHandle>},
+    {"cuStreamSynchronize", decodeAs<Handle, synchronizeStream>},
+    {"cuCtxSynchronize", synchronizeContext},
+    {"cuCtxSynchronize_v2", synchronizeContext},
+};
+
+// The other calls that take or give back much memory. Only their names and statuses are recorded.
+constexpr std::string_view kMemoryPrefixes[] = {"cuMemAlloc",
+                                                "cuMemFree",
+                                                "cuMemHostAlloc",
+                                                "cuMemMap",
+                                                "cuMemUnmap",
+                                                "cuMemSetAccess",
+                                                "cuMemImport",
+                                                "cuMemPoolImport",
+                                                "cuMemSetMemPool",
+                                                "cuDeviceSetMemPool",
+                                                "cuArrayCreate",
+                                                "cuArray3DCreate",
+                                                "cuMipmappedArrayCreate",
+                                                "cuIpcOpenMemHandle",
+                                                "cuIpcCloseMemHandle",
+                                                "cuCtxCreate",
+                                                "cuCtxDestroy",
+                                                "cuCtxSetLimit",
+                                                "cuDevicePrimaryCtxReset",
+                                                "cuGraphInstantiate",
+                                                "cuModuleLoad"};
+
+}  // namespace
+
+CallType describeSymbol(std::string_view symbol) {
+  const size_t variant = std::min(symbol.find("_ptsz"), symbol.find("_ptds"));
+  const std::string_view versioned = symbol.substr(0, variant);
+  const auto known =
+      std::find_if(std::begin(kKnown), std::end(kKnown), [&](const Known& each) { return each.symbol == versioned; });
+  const bool isKnown = known != std::end(kKnown);
+  const auto startsIt = [&](std::string_view prefix) { return symbol.substr(0, prefix.size()) == prefix; };
+  return {journal::apiName(isKnown && !known->step.empty() ? known->step : symbol.substr(0, symbol.find('_'))),
+          isKnown ? known->decoder : nullptr, variant != std::string_view::npos,
+          isKnown || std::any_of(std::begin(kMemoryPrefixes), std::end(kMemoryPrefixes), startsIt)};
+}
+
+Decoded CallType::decode(const void* parameters) const {
+  Decoded call;
+  call.entry.api = &api;
+  if (decoder) decoder(parameters, call);
+  if (call.stream == kDefaultStream) {
+    // The stream is the last argument of every step that has one.
+    call.stream = perThread ? cu::kStreamPerThread : cu::kStreamLegacy;
+    call.entry.arguments[call.entry.argumentCount - 1] = call.stream;
+  }
+  return call;
+}
+
+}  // namespace pinprobe::tracer

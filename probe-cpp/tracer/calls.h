@@ -1,0 +1,38 @@
+// Turns a driver call's parameters into the arguments of the plan step of the same name. docs/own-tests.md lists them.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "../journal/journal.h"
+
+namespace pinprobe::tracer {
+
+// What a call does to the process's holdings when it succeeds.
+enum class Effect { None, Pin, Unpin, CreatePool, FindPool, DestroyPool, FromPool, OnStream, FreeAsync, Synchronize };
+
+struct Decoded {
+  journal::Entry entry{};
+  Effect effect = Effect::None;
+  const uint64_t* made = nullptr;  // where the driver puts the result
+  uint64_t handle = 0;             // the buffer or pool that it works on
+  uint64_t stream = 0;             // 0 for all
+  std::optional<bool> onHost;
+  std::optional<uint64_t> poolCap;
+};
+
+using Decoder = void (*)(const void* parameters, Decoded& call);
+
+struct CallType {
+  journal::ApiName api;
+  Decoder decoder;  // null when only the name is recorded
+  bool perThread;   // stream 0 means the thread's own stream
+  bool isMemoryCall;
+
+  Decoded decode(const void* parameters) const;
+};
+
+// `symbol` is as the driver exports it, such as cuMemAllocAsync_ptsz.
+CallType describeSymbol(std::string_view symbol);
+
+}  // namespace pinprobe::tracer

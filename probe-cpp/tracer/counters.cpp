@@ -1,0 +1,36 @@
+// For the pytest plugin, which reads the OS's counters through these before fixtures are torn down. They need neither
+// CUPTI nor a driver, and write `counters-PID.bin`.
+#include "export.h"
+#include "locate.h"
+#include "trace.h"
+
+namespace pinprobe::tracer {
+namespace {
+
+constexpr journal::Capacity kCountersJournal{1, 0, 32 << 10};
+journal::Journal countersJournal;
+uint32_t countersOwner = 0;
+
+}  // namespace
+
+// Call it early: at a failure there may be no descriptor or address space left.
+PINPROBE_EXPORT void pinprobeOpenCounters() {
+  try {
+    const std::string folder = readVariable("PINPROBE_CASE_FOLDER");
+    if (folder.empty() || !openOwnJournal(countersJournal, folder, "counters", kCountersJournal)) return;
+    noteStart(countersJournal);
+    countersOwner = os::processId();
+  } catch (const std::exception&) {
+    // The failure is then reported without counters.
+  }
+}
+
+// Notes the counters under `oomINDEX.failure`, until the file is full.
+PINPROBE_EXPORT void pinprobeCaptureCounters(unsigned index) {
+  if (countersOwner != os::processId()) return;
+  char prefix[16];
+  journal::Journal own = scopeToOom(countersJournal, index, prefix);
+  evidence::captureCounters(own, "failure");
+}
+
+}  // namespace pinprobe::tracer

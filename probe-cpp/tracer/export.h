@@ -1,0 +1,7 @@
+#pragma once
+
+#ifdef _WIN32
+#define PINPROBE_EXPORT extern "C" __declspec(dllexport)
+#else
+#define PINPROBE_EXPORT extern "C" __attribute__((visibility("default")))
+#endif

@@ -1,0 +1,129 @@
+// The tracer: the driver loads it during cuInit, because CUDA_INJECTION64_PATH names it. It must never change what the
+// program does, so it prints nothing, installs no signal handler and lets no exception out.
+//
+//   PINPROBE_CASE_FOLDER  where the trace goes
+//   PINPROBE_TRACE        `memory` or `all`
+#include <cerrno>
+#include <cstdlib>
+
+#include "cupti.h"
+#include "export.h"
+#include "locate.h"
+#include "trace.h"
+
+namespace pinprobe::tracer {
+namespace {
+
+// Callback ids are found by name, so a newer CUPTI needs no change here. CUDA 13.0 has 807.
+constexpr uint32_t kMostIds = 2048;
+CallType callTypes[kMostIds];
+
+const std::string* traceFolder = nullptr;
+bool tracesEveryCall = false;
+std::atomic<Trace*> ownTrace{nullptr};
+std::atomic<bool> awaitsForkedTrace{false};
+
+// The parent's file is still mapped here, and its lock may be held by a thread that did not come along.
+void leaveParentsTrace() {
+  ownTrace = nullptr;
+  awaitsForkedTrace = true;
+}
+
+Trace* currentTrace() {
+  if (!ownTrace && awaitsForkedTrace.exchange(false)) ownTrace = Trace::open(*traceFolder, tracesEveryCall, true);
+  return ownTrace;
+}
+
+void onDriverCall(void*, int domain, uint32_t id, const void* given) {
+  // The queries after an OOM are driver calls too.
+  static thread_local bool isInside = false;
+  if (domain != cupti::kDriverDomain || id >= kMostIds || isInside) return;
+  const auto& data = *static_cast<const cupti::CallbackData*>(given);
+  const int savedErrno = errno;
+  isInside = true;
+  try {
+    Trace* const trace = currentTrace();
+    if (data.callbackSite == cupti::kEnter) {
+      *data.correlationData = trace ? trace->enter(callTypes[id], data.functionParams) : 0;
+    } else if (trace && data.functionReturnValue) {
+      const cu::Status status = *static_cast<const cu::Status*>(data.functionReturnValue);
+      trace->exit(callTypes[id], data.functionParams, *data.correlationData, status);
+    }
+  } catch (const std::exception&) {
+    // No heap was left to list a buffer. The call itself is in the journal.
+  }
+  isInside = false;
+  errno = savedErrno;
+}
+
+template <typename Function>
+Function* findIn(void* library, const char* name) {
+  return reinterpret_cast<Function*>(os::findSymbol(library, name));
+}
+
+// CUPTI's result, or -1 when the library is not one.
+cupti::Result subscribeTo(void* library) {
+  const auto subscribe = findIn<cupti::Subscribe>(library, "cuptiSubscribe");
+  const auto enable = findIn<cupti::EnableCallback>(library, "cuptiEnableCallback");
+  const auto getName = findIn<cupti::GetCallbackName>(library, "cuptiGetCallbackName");
+  if (!subscribe || !enable || !getName) return -1;
+  cupti::Subscriber subscriber = nullptr;
+  if (const cupti::Result refusal = subscribe(&subscriber, onDriverCall, nullptr)) return refusal;
+  cupti::Result result = -1;
+  for (uint32_t id = 1; id < kMostIds; ++id) {
+    const char* name = nullptr;
+    if (getName(cupti::kDriverDomain, id, &name) != cupti::kSuccess || !name) continue;
+    callTypes[id] = describeSymbol(name);
+    if (!tracesEveryCall && !callTypes[id].isMemoryCall) continue;
+    const cupti::Result enabled = enable(1, subscriber, cupti::kDriverDomain, id);
+    if (result != cupti::kSuccess) result = enabled;
+  }
+  return result;
+}
+
+// Notes `trace.cupti`, or else `trace.problem`.
+void attachToCupti(journal::Journal& journal) {
+  std::string problem = "CUPTI was not found in a CUDA toolkit or in pip's nvidia packages";
+  for (const std::string& path : listCuptiCandidates()) {
+    std::string error;
+    void* const library = os::loadDriverLibrary(path, error);
+    if (!library) {
+      if (path.find_first_of("/\\") != std::string::npos) problem = "CUPTI could not be loaded: " + error;
+      continue;
+    }
+    const cupti::Result result = subscribeTo(library);
+    if (result == cupti::kSuccess) return journal.note("trace", "cupti", path);
+    if (result == cupti::kAlreadySubscribed) {
+      return journal.note("trace", "problem", "another tool already holds CUPTI, which takes one subscriber");
+    }
+    problem = path + (result < 0 ? " is not CUPTI" : " refused with CUPTI error " + std::to_string(result));
+  }
+  journal.note("trace", "problem", problem);
+}
+
+void startTracing() {
+  traceFolder = new std::string(readVariable("PINPROBE_CASE_FOLDER"));
+  tracesEveryCall = readVariable("PINPROBE_TRACE") == "all";
+  if (traceFolder->empty() || !(ownTrace = Trace::open(*traceFolder, tracesEveryCall, false))) return;
+  os::stayLoaded();
+  os::afterFork(leaveParentsTrace);
+  attachToCupti(ownTrace.load()->journal);
+  std::atexit([] {
+    if (Trace* const trace = ownTrace) trace->journal.recordEnding(journal::Ending::Completed);
+  });
+}
+
+}  // namespace
+
+// Always 1, for success: a process that cannot be traced must still run.
+PINPROBE_EXPORT int InitializeInjection() {
+  static std::atomic<bool> started{false};
+  try {
+    if (!started.exchange(true)) startTracing();
+  } catch (const std::exception&) {
+    // The harness sees a trace with no `trace.cupti`, or none at all.
+  }
+  return 1;
+}
+
+}  // namespace pinprobe::tracer

@@ -1,0 +1,37 @@
+// One process's trace: `trace-PID.bin` in the case's folder. Any thread may call in.
+#pragma once
+
+#include <mutex>
+
+#include "ooms.h"
+
+namespace pinprobe::tracer {
+
+class Trace {
+ public:
+  // Null when the file cannot be made. A trace is never destroyed: other threads make calls while the process exits.
+  static Trace* open(const std::string& folder, bool everyCall, bool forked);
+
+  // The result goes to exit(). It is 0 for a call that is not recorded.
+  uint64_t enter(const CallType& type, const void* parameters);
+  void exit(const CallType& type, const void* parameters, uint64_t ticket, cu::Status status);
+
+  journal::Journal journal;
+
+ private:
+  journal::Record& begin(Decoded& call);
+
+  bool everyCall_ = false;
+  std::optional<cu::Api> driver_;
+  std::mutex lock_;
+  Holdings holdings_;
+  OomLog ooms_;
+  uint64_t addressSpaceBefore_ = 0;
+};
+
+// Opens `FOLDER/STEM-PID.bin`, or `STEM-PID-2.bin` and so on where an earlier process had the same id.
+bool openOwnJournal(journal::Journal& journal, const std::string& folder, const char* stem, journal::Capacity capacity);
+// Opens the OS's counters, once, and notes them as `start`.
+void noteStart(journal::Journal& journal);
+
+}  // namespace pinprobe::tracer
