@@ -163,6 +163,7 @@ function useBuffer({ values, stream }: Scene): Lines {
     ready,
     'fill buffer=buffer seed=9',
     `checkpoint gpus=${checkpoint === 'migrate' ? 'rotate' : 'stay'}`,
+    'cuCtxSynchronize',
     'verify buffer=buffer seed=9',
   ];
   const copy = [

@@ -1,0 +1,127 @@
+import { existsSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { COMMANDS } from '../../../harness/cli/main.js';
+import { runCli } from '../../../harness/index.js';
+import { ONE_CASE, PROLOGUE, pinprobe, scratch, scratchFile } from '../../support/cli.js';
+
+async function cli(words, stdoutTraits = {}) {
+  const text = { stdout: '', stderr: '' };
+  const sink = (name) => ({
+    write: (chunk) => {
+      text[name] += chunk;
+    },
+  });
+  const { exitCode } = await runCli(words, { stdout: { ...sink('stdout'), ...stdoutTraits }, stderr: sink('stderr') });
+  return { exitCode, ...text };
+}
+
+test.each([
+  ['frobnicate', 'Choose from: run, list,'],
+  ['list --cylces 3', "Unknown flag '--cylces' for list. Choose from: --out, --matrix,"],
+  ['list -x', "Unknown flag '-x'"],
+  ['list extra', "list did not expect 'extra'"],
+  ['list --cycles', '--cycles needs a value'],
+  ['list --set', '--set needs a value'],
+  ['list --set colour=red', "Unknown factor 'colour'. The factors are: stream, access, trim, reset, pool,"],
+  ['list --set stream=fast', 'Choose from: legacy, per-thread, nonblocking.'],
+  ['list --set stream=', "Unknown value '' for stream"],
+  ['list --set stream', '--set takes FACTOR=A,B'],
+  ['list --set cap=0', 'Choose from: none, a size such as 64MiB.'],
+  ['list --set size=1,5MiB', 'could be one number or a list'],
+  ['list --set size=1,048,576', 'could be one number or a list'],
+  ['list --matrix tiny', 'Choose from: full, quick, allocators,'],
+  ['list --matrix constructor', 'Unknown --matrix'],
+  ['list --case nothing*', `matches no case. Choose from:\n  legacy-keep-trim-reset-fresh\n`],
+  ['list --cycles 0', "--cycles takes a whole number from 1 to 1,000,000,000, got '0'."],
+  ['list --cycles=-5', "got '-5'"],
+  ['list --repeat 1.5', "got '1.5'"],
+  ['list --timeout soon', '--timeout takes a time such as'],
+  ['list --floor lots', '--floor takes a size'],
+  ['list --shard 4/3', '--shard takes I/N'],
+  ['list --matrix quick --shard 1/7', 'would leave a shard empty'],
+  ['list --devices gpu0', "--devices takes 'all' or a list"],
+  ['list --simulate --driver x', 'cannot go with --driver'],
+  ['list --plan x --matrix quick', 'neither --matrix nor --set'],
+  ['list --plan nowhere.plan', 'Cannot read the plan nowhere.plan: no such file or folder.'],
+  ['build --target amiga', 'Choose from: host, win-x64'],
+  ['compare one', 'compare needs A B'],
+])('pinprobe %s', async (line, message) => {
+  const { exitCode, stdout, stderr } = await cli(line.split(' '));
+  expect([exitCode, stdout]).toEqual([2, '']);
+  expect(stderr).toContain(message);
+  expect(stderr).not.toMatch(/\n\s+at /);
+});
+
+test.each(COMMANDS.map(({ name }) => name))('%s --help has its usage and an example', async (name) => {
+  const { exitCode, stdout } = await cli([name, '--help']);
+  expect(exitCode).toBe(0);
+  expect(stdout).toMatch(new RegExp(`^Usage: pinprobe ${name} [^]*\nExample: pinprobe ${name}`));
+});
+
+test('lists work as PowerShell passes them', async () => {
+  const { stdout } = await cli(['list', '--set', 'stream=legacy,per-thread', '--set', 'trim=on', '--devices', '0,1']);
+  expect(stdout.trimEnd().split('\n')).toHaveLength(32);
+  expect(
+    (await cli(['list', '--set', 'stream=legacy per-thread', '--set', 'trim=on', '--devices', '0 1'])).stdout,
+  ).toBe(stdout);
+  expect(
+    (await cli(['list', '--set', 'Stream=Legacy', 'per-thread', '--set=trim=on', '--devices', '0', '1'])).stdout,
+  ).toBe(stdout);
+});
+
+describe('--config', () => {
+  const listed = async (config, ...words) =>
+    JSON.parse((await cli(['list', '--json', '--config', config, ...words])).stdout).cases;
+
+  test('is read as people save it, and the command line wins', async () => {
+    const text =
+      '\ufeff{\r\n // few\r\n "Cycles": 7, "stallTimeout": "5s", "set": {"stream": ["legacy"], "pool": "reuse", "size": 4096},\r\n}';
+    const config = scratchFile('config.json', Buffer.from(text, 'utf16le'));
+    expect((await listed(config))[0]).toMatchObject({ id: 'legacy-keep-trim-reset-reuse-size-4kib', cyclesPlanned: 7 });
+    expect((await listed(config, '--cycles', '9', '--set', 'pool=fresh'))[0]).toMatchObject({
+      id: 'legacy-keep-trim-reset-fresh-size-4kib',
+      cyclesPlanned: 9,
+    });
+  });
+
+  test('has paths relative to itself', async () => {
+    const config = scratchFile('config.json', '{"plan": "near.plan"}');
+    writeFileSync(join(config, '../near.plan'), PROLOGUE);
+    expect(await listed(config)).toMatchObject([{ id: 'plan-near' }]);
+  });
+
+  test.each([
+    ['{"cycels": 1}', "unknown key 'cycels'. Choose from: out, matrix,"],
+    ['{"cycles": [1]}', 'cycles takes a text or a number'],
+    ['{\n"cycles": 1\n"repeat": 2}', 'line 3: not valid JSON'],
+    ['[]', 'must hold a JSON object'],
+  ])('refuses %s', async (text, message) => {
+    expect(await cli(['list', '--config', scratchFile('config.json', text)])).toMatchObject({
+      exitCode: 2,
+      stderr: expect.stringContaining(message),
+    });
+  });
+});
+
+test('progress is one live line on a terminal, plain lines in a pipe, and out of the way with --json', async () => {
+  const words = ['run', '--simulate', '--case', ONE_CASE, '--out', scratch()];
+  const piped = await cli(words);
+  expect(piped.stdout).toMatch(/^\[1\/1\] passed +legacy-revoke/);
+  expect(piped.stdout).not.toContain('\x1b');
+  const { TERM } = process.env;
+  process.env.TERM = 'xterm';
+  const live = await cli(words, { isTTY: true, columns: 80 });
+  process.env.TERM = TERM ?? '';
+  expect(live.stdout).toContain(`\r\x1b[K[1/1] ${ONE_CASE}  cycle 0/200\r\x1b[K`);
+  const json = await cli([...words, '--json']);
+  expect([JSON.parse(json.stdout).result, json.stderr]).toEqual(['passed', expect.stringContaining('[1/1] passed')]);
+});
+
+test('the demo exits 0 on finding its fault', async () => {
+  const cwd = scratch();
+  const { exitCode, stdout } = await pinprobe(['demo'], { cwd });
+  expect(exitCode).toBe(0);
+  expect(stdout).toContain('fails when access=revoke and pool=fresh');
+  expect(existsSync(join(cwd, 'pinprobe-demo/first-oom.md'))).toBe(true);
+});

@@ -1,0 +1,62 @@
+import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { pinprobe, readRecord, scratch, simulate } from '../../support/cli.js';
+
+const FAULT = 'oom:cuMemPoolCreate:after=2:access=revoke';
+
+async function shards(fault, indexes, args = []) {
+  const cwd = scratch();
+  await Promise.all(
+    indexes.map((index) =>
+      simulate(fault, ['--cycles', '4', '--shard', `${index}/3`, ...args], { out: join(cwd, `shard-${index}`) }),
+    ),
+  );
+  return cwd;
+}
+
+test('report writes the same reports again, and exits as the run did', async () => {
+  const { out, read, record } = await simulate(FAULT, ['--cycles', '4']);
+  const names = ['junit.xml', 'summary.md', 'report.html', 'first-oom.md'];
+  const before = names.map(read);
+  for (const name of names) rmSync(join(out, name));
+  expect((await pinprobe(['report', out])).exitCode).toBe(1);
+  expect(names.map(read)).toEqual(before);
+  expect(readRecord(out)).toEqual(record);
+});
+
+test('merged shards equal the whole run', async () => {
+  const [cwd, whole] = await Promise.all([shards(FAULT, [1, 2, 3]), simulate(FAULT, ['--cycles', '4'])]);
+  expect((await pinprobe(['report', 'shard-3', 'shard-[12]', '--out', 'all'], { cwd })).exitCode).toBe(1);
+  const essence = ({ complete, cases, conditions, firstOom }) => [
+    complete,
+    cases.map(({ id, outcome }) => [id, outcome]),
+    conditions,
+    firstOom,
+  ];
+  expect(essence(readRecord(join(cwd, 'all')))).toEqual(essence(whole.record));
+  expect(existsSync(join(cwd, 'all/cases', whole.record.firstOom.case, 'journal.bin'))).toBe(true);
+  expect((await pinprobe(['report', 'all'], { cwd })).exitCode).toBe(1);
+});
+
+test.each([
+  [['shard-1', 'shard-3'], [2]],
+  [['shard-1', 'shard-2', 'shard-3'], [2]],
+  [['shard-3'], [1, 2]],
+])('a missing shard is shown and fails the merge of %j', async (folders, missing) => {
+  const cwd = await shards('', [1, 3]);
+  const { exitCode, stdout } = await pinprobe(['report', ...folders], { cwd });
+  expect([exitCode, stdout]).toEqual([2, expect.stringMatching(/missing/i)]);
+  expect(readRecord(join(cwd, 'pinprobe-merged'))).toMatchObject({ complete: false, shards: { missing } });
+  expect(readFileSync(join(cwd, 'pinprobe-merged/junit.xml'), 'utf8')).toContain('<error');
+  expect(readRecord(join(cwd, 'shard-3')).result).toBe('passed');
+});
+
+test('what does not belong together is refused', async () => {
+  const [cwd, other] = await Promise.all([shards('', [1]), shards('', [2], ['--matrix', 'quick'])]);
+  const refusal = async (...args) => (await pinprobe(['report', ...args], { cwd })).stderr;
+  expect(await refusal('shard-1', join(other, 'shard-2'))).toContain('are not shards of one run');
+  expect(await refusal('shard-1', 'shard-1')).toContain('both hold the case');
+  expect(await refusal('shard-1', '--out', 'shard-1')).toContain('would replace its own input');
+  expect(await refusal('nowhere')).toBe('pinprobe: nowhere is not a run folder: it does not exist.');
+});
