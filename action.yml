@@ -47,6 +47,26 @@ inputs:
     description: true for the simulator, or a fault to plant in it, such as oom:cuMemPoolCreate:after=37
   probe:
     description: A probe from the build command, for a runner with no compiler
+  repro:
+    description: true shrinks a failure to a reproducer straight after the run, on the machine that shows it
+  budget:
+    description: Time for making the reproducer (default 5m)
+  keep-private:
+    description: true leaves names, paths, GPU UUIDs and tokens in repro.zip
+  name:
+    description: For exec and pytest, a name that goes into the case's id
+  junit:
+    description: For exec, the JUnit files that the command writes; one wildcard pattern a line
+  python:
+    description: For pytest, the Python that runs it (default python, else python3)
+  verify-import:
+    description: For pytest, modules that must come from an installed distribution; one a line
+  select:
+    description: For pytest, tests that get a process of their own; one selection a line
+  trace:
+    description: Which driver calls of your programs to trace, memory (the default) or all
+  no-trace:
+    description: true traces nothing, and leaves CUPTI to a profiler
   target:
     description: For build, the machine to build for, host (the default) or win-x64
   json:

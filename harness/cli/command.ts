@@ -1,5 +1,6 @@
 // What every command of the command line has in common.
 import type { RunRecord } from '../record/schema.js';
+import type { ReproResult } from '../repro/result.js';
 import type { ScanResult } from '../scan/result.js';
 import type { FlagName, FlagValues } from './flags.js';
 
@@ -20,6 +21,8 @@ export type CommandResult = {
   exitCode: number;
   /** For a command that ran cases or wrote reports. */
   record?: RunRecord;
+  /** When a reproducer was made. */
+  repro?: ReproResult;
   /** For `scan`. */
   scan?: ScanResult;
   /** The message, when the command stopped on a mistake or a problem that left no record. */

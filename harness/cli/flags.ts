@@ -1,6 +1,7 @@
 // Every flag, once. Commands pick theirs by name, and `--config` takes the same names as keys.
 import { FACTOR_NAMES } from '../matrix/factors.js';
 import { PRESETS } from '../matrix/presets.js';
+import type { ProgramOptions } from '../program/programs.js';
 
 export type Flag = {
   /** `switch` takes no value, `optional` one or none, and `list` any number, over one use or several. */
@@ -51,6 +52,24 @@ export const FLAGS = {
     help: 'Use a probe from `pinprobe build` instead of compiling one',
     isPath: true,
   },
+  repro: { takes: 'switch', help: 'After a failure, shrink it to a reproducer, as `pinprobe repro` does' },
+  budget: { takes: 'value', value: 'TIME', help: 'Time for making a reproducer (default 5m)' },
+  'keep-private': { takes: 'switch', help: 'Leave names, paths, GPU UUIDs and tokens in repro.zip' },
+  name: { takes: 'value', value: 'NAME', help: "Goes into the case's id" },
+  junit: { takes: 'list', value: 'GLOB', help: 'Take in the JUnit files that the command writes; repeatable' },
+  python: { takes: 'value', value: 'EXE', help: 'The Python that runs pytest (default python, else python3)' },
+  'verify-import': {
+    takes: 'list',
+    value: 'MODULE',
+    help: 'Fail unless the tests get this module from an installed distribution; repeatable',
+  },
+  select: {
+    takes: 'list',
+    value: 'TESTS',
+    help: 'Run these tests in a process of their own; repeatable. A wildcard selects each file',
+  },
+  trace: { takes: 'value', value: 'memory|all', help: 'Which driver calls of your programs to trace (default memory)' },
+  'no-trace': { takes: 'switch', help: 'Trace nothing, and leave CUPTI to a profiler' },
   target: { takes: 'value', value: 'host|win-x64', help: 'The machine to build for (default host)' },
   json: { takes: 'switch', help: 'Print the result as JSON, and progress on standard error' },
 } as const satisfies Record<string, Flag>;
@@ -59,4 +78,7 @@ export type FlagName = keyof typeof FLAGS;
 
 type ValueOf<Takes> = Takes extends 'list' ? string[] : Takes extends 'switch' ? boolean : string;
 /** A bare `optional` flag is the empty string. */
-export type FlagValues = { [Name in FlagName]?: ValueOf<(typeof FLAGS)[Name]['takes']> };
+export type FlagValues = { [Name in FlagName]?: ValueOf<(typeof FLAGS)[Name]['takes']> } & {
+  /** Only a config file can list these. */
+  programs?: ProgramOptions[];
+};

@@ -6,7 +6,9 @@ import { type Command, type CommandResult, EXIT, type Terminal } from './command
 import { buildCommand } from './commands/build.js';
 import { demoCommand } from './commands/demo.js';
 import { doctorCommand } from './commands/doctor.js';
+import { execCommand, pytestCommand } from './commands/programs.js';
 import { compareCommand, reportCommand } from './commands/report.js';
+import { reproCommand } from './commands/repro.js';
 import { listCommand, runCommand } from './commands/run.js';
 import { scanCommand } from './commands/scan.js';
 import { formatHelp, formatOverview } from './help.js';
@@ -19,6 +21,9 @@ export const COMMANDS: readonly Command[] = [
   reportCommand,
   doctorCommand,
   compareCommand,
+  reproCommand,
+  execCommand,
+  pytestCommand,
   scanCommand,
 ];
 

@@ -55,14 +55,29 @@ export function readRecord(bytes: Buffer, at: number): JournalRecord | undefined
   };
 }
 
-/** Fletcher's sum of the words from `from` up to the check itself, started from the sequence number. */
+/** Zeroes what a call gave back, and leaves its record valid. */
+export function eraseOutputs(bytes: Buffer, at: number): void {
+  const returned = passesCheck(bytes, at, END_START, END_CHECK);
+  bytes.fill(0, at + 168, at + END_CHECK);
+  if (!returned) return;
+  const [low, high] = sumOf(bytes, at, END_START, END_CHECK);
+  bytes.writeInt32LE(low, at + END_CHECK);
+  bytes.writeInt32LE(high, at + END_CHECK + 4);
+}
+
 function passesCheck(bytes: Buffer, at: number, from: number, check: number): boolean {
   if (bytes.readInt32LE(at + check + 4) >= 0) return false;
+  const [low, high] = sumOf(bytes, at, from, check);
+  return low === bytes.readInt32LE(at + check) && high === bytes.readInt32LE(at + check + 4);
+}
+
+/** Fletcher's sum of the words from `from` up to the check itself, started from the sequence number. */
+function sumOf(bytes: Buffer, at: number, from: number, check: number): [number, number] {
   let low = bytes.readInt32LE(at);
   let high = 0;
   for (let offset = from; offset < check; offset += 4) {
     low = (low + bytes.readInt32LE(at + offset)) | 0;
     high = (high + low) | 0;
   }
-  return low === bytes.readInt32LE(at + check) && (high | 0x8000_0000) === bytes.readInt32LE(at + check + 4);
+  return [low, high | 0x8000_0000];
 }

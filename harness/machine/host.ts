@@ -3,7 +3,7 @@ import { hostname, release } from 'node:os';
 import type { Environment } from '../record/environment.js';
 
 /** Variables that change what the driver does, and that hold no secret. */
-const VARIABLES = [
+export const VARIABLES = [
   'CUDA_VISIBLE_DEVICES',
   'CUDA_DEVICE_ORDER',
   'CUDA_LAUNCH_BLOCKING',

@@ -7,6 +7,7 @@ import { checkDevice, inspectDriver } from '../machine/inspect.js';
 import { prepareNative } from '../machine/native.js';
 import type { ObservedRun } from '../record/schema.js';
 import { countOf } from '../record/vocabulary.js';
+import { rememberChoice } from '../repro/trust.js';
 import type { Launcher } from '../supervisor/probe.js';
 import { BuildError } from '../toolchain/build.js';
 import { presumedDevices } from './cases.js';
@@ -29,6 +30,7 @@ export async function prepareLauncher({ request, run, folder, signal }: Workplac
   const builtInFolder = resolve(join(native.probe, '..')) === resolve(folder.path);
   if (native.buildLog !== undefined && !builtInFolder) folder.write(BUILD_LOG_FILE, native.buildLog);
   run.environment.compiler = native.compiler;
+  await rememberChoice(run.runId, { probe: request.probe && native.probe, driver: request.driver && native.driver });
   const { timeoutMs, stallTimeoutMs, floorBytes } = run.settings;
   return { probe: native.probe, driver: native.driver, env: native.env, floorBytes, timeoutMs, stallTimeoutMs, signal };
 }

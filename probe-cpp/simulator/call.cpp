@@ -93,12 +93,14 @@ cu::Status SimulatedCall::admit() {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
   if (state.shared && state.shared->corrupt.exchange(0)) damagePinnedMemory(state);
+  // A call that the driver would turn away at the door never reaches the faulty code.
+  if (needs_ != Needs::Nothing && !state.initialized) return cu::kNotInitialized;
+  if (needs_ == Needs::Context && contextStack().empty()) return cu::kInvalidContext;
   for (Fault& fault : state.settings.faults) {
     if (!isDue(fault, api_)) continue;
     if (const cu::Status status = strike(fault)) return status;
   }
-  if (needs_ != Needs::Nothing && !state.initialized) return cu::kNotInitialized;
-  return needs_ == Needs::Context && contextStack().empty() ? cu::kInvalidContext : cu::kSuccess;
+  return cu::kSuccess;
 }
 
 cu::Status SimulatedCall::strike(const Fault& fault) {

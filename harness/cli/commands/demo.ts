@@ -3,6 +3,7 @@ import { run } from '../../commands/run.js';
 import type { RunRecord } from '../../record/schema.js';
 import { type Command, EXIT } from '../command.js';
 import { presentRecord, progressOutput, withProgress } from '../present.js';
+import { thenRepro } from './repro.js';
 
 const FAULT = 'oom:cuMemPoolCreate:after=37:access=revoke';
 const INTRODUCTION = `This runs the 48-case matrix on the simulator, so it needs no GPU. The simulated driver has a planted fault:
@@ -13,7 +14,7 @@ once access has been revoked, it refuses the 38th pool. pinprobe is not told. Th
 
 export const demoCommand: Command = {
   name: 'demo',
-  summary: 'Find a planted driver fault on the simulator, and write the reports to pinprobe-demo',
+  summary: 'Find a planted driver fault on the simulator, and write the reports and a reproducer to pinprobe-demo',
   example: 'pinprobe demo',
   flags: ['out', 'probe', 'json'],
   async run({ flags }, terminal) {
@@ -25,7 +26,14 @@ export const demoCommand: Command = {
     if (!record.complete) return record.result === 'failed' ? { ...result, exitCode: EXIT.inconclusive } : result;
     const found = foundPlantedFault(record);
     output.write(`\nThe demo ${found ? 'found' : 'did not find'} its planted fault.\n`);
-    return { record, exitCode: found ? EXIT.passed : EXIT.failed };
+    if (!found) return { record, exitCode: EXIT.failed };
+    output.write(`Now it shrinks the first failure, as \`pinprobe repro\` does.\n`);
+    const ending = await thenRepro({ ...flags, repro: true }, terminal, async () => ({
+      record,
+      exitCode: EXIT.passed,
+    }));
+    const reproduced = ending.repro !== undefined && ending.repro.verified !== 'none';
+    return reproduced || ending.exitCode === EXIT.cancelled ? ending : { ...ending, exitCode: EXIT.failed };
   },
 };
 

@@ -3,6 +3,7 @@ import { run } from '../../commands/run.js';
 import { type Command, EXIT } from '../command.js';
 import type { FlagName } from '../flags.js';
 import { present, presentRecord, runOptionsOf, withProgress } from '../present.js';
+import { THEN_REPRO_FLAGS, thenRepro } from './repro.js';
 
 const RUN_FLAGS: readonly FlagName[] = [
   'out',
@@ -17,10 +18,13 @@ const RUN_FLAGS: readonly FlagName[] = [
   'stall-timeout',
   'floor',
   'shard',
+  'trace',
+  'no-trace',
   'config',
   'driver',
   'simulate',
   'probe',
+  ...THEN_REPRO_FLAGS,
   'json',
 ];
 
@@ -29,10 +33,11 @@ export const runCommand: Command = {
   summary: 'Run the matrix or a plan, and write the reports to pinprobe-out',
   example: 'pinprobe run --matrix quick --set size=1MiB,16MiB --cycles 50',
   flags: RUN_FLAGS,
-  async run({ flags }, terminal) {
-    const record = await withProgress(flags, terminal, (observer) => run({ ...runOptionsOf(flags), ...observer }));
-    return presentRecord(record, flags, terminal);
-  },
+  run: ({ flags }, terminal) =>
+    thenRepro(flags, terminal, async () => {
+      const record = await withProgress(flags, terminal, (observer) => run({ ...runOptionsOf(flags), ...observer }));
+      return presentRecord(record, flags, terminal);
+    }),
 };
 
 export const listCommand: Command = {

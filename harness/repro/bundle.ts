@@ -1,0 +1,146 @@
+// repro.zip: all that a maintainer needs to replay the failure without Node.
+import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { type Zippable, zipSync } from 'fflate';
+import { diagnose } from '../diagnosis/diagnose.js';
+import { PROCESS_FILES } from '../folder/layout.js';
+import { formatRecord } from '../folder/record-file.js';
+import { VARIABLES } from '../machine/host.js';
+import type { CaseRecord, RunRecord } from '../record/schema.js';
+import { caseFolder } from '../record/vocabulary.js';
+import { partFileName } from '../toolchain/build.js';
+import { PARTS } from '../toolchain/parts.js';
+import { readSources, sourceRoot } from '../toolchain/sources.js';
+import { NO_TOOLKIT } from './compile.js';
+import type { Findings, Inquiry } from './investigate.js';
+import { readLog, redactExecutable, redactJournal } from './redact/files.js';
+import type { Identity } from './redact/identity.js';
+import { hideIn, hiderFor } from './redact/text.js';
+import { findOwnFile } from './subject.js';
+
+export type Entry = { name: string; bytes: Uint8Array; executable?: true };
+
+/** GitHub takes attachments up to 25 MB. The rest is for the source, the report and the zip's own tables. */
+const MAX_PACKED_BYTES = 20_000_000;
+const MAX_FILE_BYTES = 128 << 20;
+const UNIX = 3;
+
+/** The files that the failed case left in the run folder. */
+export function readCaseFiles(record: RunRecord, failed: CaseRecord): Entry[] {
+  const folder = caseFolder(failed);
+  return readProcessFiles(record.folder, folder, `evidence/${folder}`);
+}
+
+function readProcessFiles(root: string, folder: string, prefix: string): Entry[] {
+  return readdirSync(join(root, folder)).flatMap((name) => {
+    const path = PROCESS_FILES.test(name) ? findOwnFile(root, join(folder, name)) : undefined;
+    return path && statSync(path).size <= MAX_FILE_BYTES
+      ? { name: `${prefix}/${name}`, bytes: readFileSync(path) }
+      : [];
+  });
+}
+
+/** The evidence and the probe. With no `identity`, private details stay in. */
+export function gatherAttachments(
+  { subject: { record, failed }, stage }: Inquiry,
+  { witness, compiled, sourceTries }: Findings,
+  caseFiles: Entry[],
+  identity: Identity | undefined,
+): { entries: Entry[]; leftOut: string[] } {
+  const hide = identity && hiderFor(identity);
+  const text = (name: string, content: string | undefined): Entry[] =>
+    content === undefined ? [] : [{ name, bytes: Buffer.from(content) }];
+  const sources = readProbeSources(stage.simulate !== undefined);
+  const ownSource = sources.map(({ bytes }) => bytes.toString()).join('\n');
+  const program = (name: string, path: string | undefined): Entry[] => {
+    const bytes = path === undefined ? undefined : readFileSync(path);
+    return bytes
+      ? [{ name, bytes: identity ? redactExecutable(bytes, identity, ownSource) : bytes, executable: true }]
+      : [];
+  };
+
+  const leftOut: string[] = [];
+  const evidence = [
+    ...caseFiles,
+    ...(witness ? readProcessFiles(witness.folder, '.', 'evidence/final-plan') : []),
+    ...text('evidence/repro-build.log', compiled?.log),
+    ...text('evidence/repro-output.log', (sourceTries.find(({ same }) => same) ?? sourceTries.at(-1))?.output),
+    ...text('probe/build.log', stage.native?.buildLog),
+  ].flatMap((entry): Entry[] => {
+    const bytes = hide ? redactEvidence(entry, hide) : entry.bytes;
+    if (!bytes) leftOut.push(`${entry.name} is not in the bundle: it is damaged, so it cannot be redacted.`);
+    return bytes ? [{ ...entry, bytes }] : [];
+  });
+  const narrowed = narrowRecord(record, failed);
+  const entries = [
+    ...text('evidence/run.json', formatRecord(hide ? hideIn(narrowed, hide) : narrowed)),
+    ...evidence,
+    ...program(`probe/${partFileName('probe')}`, stage.native?.probe),
+    ...program(`probe/${partFileName('simulator')}`, stage.simulate === undefined ? undefined : stage.native?.driver),
+    ...sources,
+  ];
+  return { entries: fitSize(entries, leftOut), leftOut };
+}
+
+function redactEvidence({ name, bytes }: Entry, hide: (text: string) => string): Uint8Array | undefined {
+  if (name.endsWith('.bin')) return redactJournal(Buffer.from(bytes), hide);
+  const text = readLog(Buffer.from(bytes));
+  if (!/\.jsonl?$/.test(name)) return Buffer.from(hide(text));
+  try {
+    const values = name.endsWith('.json') ? [text] : text.split('\n').filter(Boolean);
+    // This is how calls.jsonl shows the first half of a GPU's UUID.
+    const withoutUuid = (value: { api?: string }): unknown =>
+      value.api === 'cuDeviceGetUuid' ? { ...value, result: undefined } : value;
+    return Buffer.from(
+      values.map((line) => `${JSON.stringify(hideIn(withoutUuid(JSON.parse(line)), hide))}\n`).join(''),
+    );
+  } catch {
+    return undefined;
+  }
+}
+
+/** The run as if it had been this one case, so that `pinprobe report evidence` reads it. */
+function narrowRecord(record: RunRecord, failed: CaseRecord): RunRecord {
+  return diagnose({ ...record, folder: 'evidence', shards: null, cases: [failed] });
+}
+
+/** A record may come from another version, or from anyone. */
+export function keepListedVariables(record: RunRecord): RunRecord {
+  const listed = Object.entries(record.environment.variables).filter(([name]) => VARIABLES.includes(name));
+  return { ...record, environment: { ...record.environment, variables: Object.fromEntries(listed) } };
+}
+
+function readProbeSources(withSimulator: boolean): Entry[] {
+  const folders = [...PARTS.probe.folders, ...(withSimulator ? PARTS.simulator.folders : [])];
+  const files = new Map([...readSources(folders, 'linux').files, ...readSources(folders, 'windows').files]);
+  const { folder, header, forwarder } = NO_TOOLKIT;
+  return [
+    ...[header, forwarder].map((name) => ({
+      name: `${folder}/${name}`,
+      bytes: readFileSync(join(sourceRoot(), folder, name)),
+    })),
+    ...[...files].map(([name, bytes]) => ({ name: `probe/source/${name}`, bytes })),
+  ];
+}
+
+/** Leaves out the largest files until the rest fits. */
+export function fitSize(entries: Entry[], leftOut: string[]): Entry[] {
+  if (entries.reduce((sum, { bytes }) => sum + bytes.length, 0) <= MAX_PACKED_BYTES) return entries;
+  const sized = entries.map((entry) => ({ entry, packedBytes: packBundle([entry]).length }));
+  let total = 0;
+  const kept = new Set<Entry>();
+  for (const { entry, packedBytes } of sized.sort((a, b) => a.packedBytes - b.packedBytes)) {
+    total += packedBytes;
+    if (total <= MAX_PACKED_BYTES) kept.add(entry);
+    else leftOut.push(`${entry.name} is not in the bundle: it would pass GitHub's limit of 25 MB.`);
+  }
+  return entries.filter((entry) => kept.has(entry));
+}
+
+export function packBundle(entries: Entry[]): Uint8Array {
+  const files: Zippable = {};
+  for (const { name, bytes, executable } of entries) {
+    files[name] = [bytes, { os: UNIX, attrs: (executable ? 0o100755 : 0o100644) * 2 ** 16 }];
+  }
+  return zipSync(files);
+}

@@ -1,0 +1,82 @@
+// Takes private details out of files that are not plain text, and leaves them usable.
+import { cleanText } from '../../../reports/text/clean.js';
+import { parseNotes } from '../../journal/notes.js';
+import { HEADER_BYTES, parseJournal } from '../../journal/read.js';
+import { eraseOutputs, RECORD_BYTES, readRecord } from '../../journal/record.js';
+import { decodeText } from '../../text/read.js';
+import { HOME_PATH, type Identity } from './identity.js';
+import { escapeText, type Hide, isCommonWord } from './text.js';
+
+const MAILBOX_AT = 128;
+const FAILURE_AT = 192;
+
+/** A log as clean UTF-8. Without its zero bytes, UTF-16 in the middle of it reads as the text that it is. */
+export function readLog(bytes: Buffer): string {
+  return cleanText(decodeText(bytes).replaceAll('\0', ''));
+}
+
+/** Rewrites the notes, and erases GPU UUIDs and the IPC handle. Undefined for what is no whole journal. */
+export function redactJournal(original: Buffer, hide: Hide): Buffer | undefined {
+  const bytes = Buffer.from(original);
+  if (!isWholeJournal(bytes)) return undefined;
+  bytes.fill(0, MAILBOX_AT, FAILURE_AT);
+  const slots = Array.from({ length: bytes.readUInt32LE(12) }, (_, slot) => HEADER_BYTES + slot * RECORD_BYTES);
+  for (const at of [FAILURE_AT, ...slots]) {
+    if (readRecord(bytes, at)?.api === 'cuDeviceGetUuid') eraseOutputs(bytes, at);
+  }
+  const area = bytes.subarray(bytes.length - bytes.readUInt32LE(20));
+  const notes = [...parseNotes(area.subarray(0, bytes.readUInt32LE(68)))].map(([key, value]) => {
+    const text = /^\d+$/.test(value) ? value : hide(value.replaceAll('\0', ''));
+    return `${key}=${text.replaceAll('\\', '\\\\').replaceAll('\n', '\\n')}\n`;
+  });
+  bytes.writeUInt32LE(area.fill(0).write(notes.join('')), 68);
+  return bytes;
+}
+
+function isWholeJournal(bytes: Buffer): boolean {
+  try {
+    const journal = parseJournal(bytes);
+    return journal !== undefined && journal.damage === undefined;
+  } catch {
+    return false;
+  }
+}
+
+/**
+ * Overwrites, byte for byte, the paths and names that a build leaves in an executable. Machine code can spell a short
+ * name by chance, so a name goes only where it is part of a path, and not if the program's own source has that word.
+ */
+export function redactExecutable(
+  original: Buffer,
+  { homes, users, hosts, secrets }: Identity,
+  ownSource: string,
+): Buffer {
+  const names = [...users, ...hosts].filter(
+    (name) => !isCommonWord(name) && !ownSource.toLowerCase().includes(name.toLowerCase()),
+  );
+  const literals = [
+    ...homes.flatMap((home) => [home, home.replaceAll('\\', '/')]),
+    ...secrets.filter((secret) => !ownSource.includes(secret)),
+  ];
+  let text = original.toString('latin1');
+  for (const encoding of ['utf8', 'utf16le'] as const) {
+    const pad = encoding === 'utf8' ? '' : '\0';
+    const spell = (word: string): string => escapeText(Buffer.from(word, encoding).toString('latin1'));
+    const mask = (found: string): string => `x${pad}`.repeat(found.length).slice(0, found.length);
+    const edge = `[\\\\/@]${pad}`;
+    const patterns = [
+      ...literals.map(spell),
+      ...names.map((name) => (name.length >= 8 ? spell(name) : `(?<=${edge})${spell(name)}|${spell(name)}(?=${edge})`)),
+    ];
+    for (const pattern of patterns) text = text.replace(new RegExp(pattern, 'gi'), mask);
+  }
+  // Whoever built it, if that was on another machine.
+  text = text.replace(HOME_PATH, (found) => 'x'.repeat(found.length));
+  text = text.replace(/(?:[ -~]\0){8,}/g, (wide) =>
+    wide
+      .replaceAll('\0', '')
+      .replace(HOME_PATH, (found) => 'x'.repeat(found.length))
+      .replace(/./g, '$&\0'),
+  );
+  return Buffer.from(text, 'latin1');
+}

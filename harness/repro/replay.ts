@@ -1,0 +1,55 @@
+// Tries a plan in a fresh probe process, and tells whether it failed in the same way.
+import { mkdtempSync } from 'node:fs';
+import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { explainCase } from '../diagnosis/causes/explain.js';
+import type { Instruction, Plan } from '../plan/plan.js';
+import { printPlan } from '../plan/print.js';
+import type { Environment } from '../record/environment.js';
+import type { CaseRecord } from '../record/schema.js';
+import { addTry, notRun } from '../run/tries.js';
+import type { Attempt } from '../shrink/measure.js';
+import { Stopped } from '../shrink/shrink.js';
+import { symptomOf } from '../shrink/symptom.js';
+import { type Launcher, runPlan } from '../supervisor/probe.js';
+import { removeQuietly } from '../toolchain/cache.js';
+
+export type Replay = { failed: CaseRecord; launcher: Launcher; environment: Environment; scratch: string };
+export type ReplayOptions = { tryNumber: number; hurried: boolean; signal: AbortSignal };
+
+/** Once a hang is confirmed, edits wait only this long for it. The result is checked with the run's own patience. */
+const HURRIED_STALL_MS = 1000;
+
+export async function replayPlan(replay: Replay, plan: Plan, options: ReplayOptions): Promise<Attempt> {
+  const { failed, launcher, environment, scratch } = replay;
+  const { tryNumber, signal } = options;
+  if (signal.aborted) throw new Stopped();
+  const hurried = options.hurried && failed.outcome === 'hung' && launcher.stallTimeoutMs > HURRIED_STALL_MS;
+  const folder = mkdtempSync(join(scratch, 'try-'));
+  const own: Launcher = {
+    ...launcher,
+    env: { ...launcher.env, PINPROBE_TRY: `${failed.id}/repro-${tryNumber}` },
+    stallTimeoutMs: hurried ? HURRIED_STALL_MS : launcher.stallTimeoutMs,
+    signal,
+  };
+  const { result: tried } = await runPlan(own, printPlan(plan), folder);
+  if (tried.interrupted) throw new Stopped();
+
+  const result = addTry(notRun({ ...failed, cyclesPlanned: plan.cycles }), tried);
+  if (result.evidence) {
+    // A case's own process cannot note these before its first call. The run had them from another.
+    const { gpuFree, gpuTotal } = failed.evidence?.start ?? {};
+    result.evidence.start = { ...result.evidence.start, gpuFree, gpuTotal };
+  }
+  result.explanation = explainCase(result, { environment });
+  const same = isDeepStrictEqual(symptomOf(result), symptomOf(failed));
+  if (!same) removeQuietly(folder);
+  // Another call, such as the driver's start, may simply be slow.
+  if (!same && hurried && result.outcome === 'hung') return replayPlan(replay, plan, { ...options, hurried: false });
+  return { same, result, step: stepOnLine(plan, result.boundary?.line), folder };
+}
+
+/** Counts lines as printPlan writes them. */
+function stepOnLine({ setup, cycles, cycle, teardown }: Plan, line = 0): Instruction | undefined {
+  return [...setup, ...(cycles > 0 ? [undefined, ...cycle, undefined] : []), ...teardown][line - 1];
+}

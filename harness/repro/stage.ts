@@ -1,0 +1,88 @@
+// Sets this machine up as the run had it, as far as that is safe and possible, and says where it differs.
+import { existsSync } from 'node:fs';
+import { UserError } from '../errors.js';
+import { describeHost } from '../machine/host.js';
+import { inspectDriver } from '../machine/inspect.js';
+import { type Native, type NativeChoice, prepareNative } from '../machine/native.js';
+import type { Environment } from '../record/environment.js';
+import type { RunRecord } from '../record/schema.js';
+import { visibilityFor } from '../run/probe-jobs.js';
+import type { Launcher } from '../supervisor/probe.js';
+import { cite } from '../text/printable.js';
+import { BuildError } from '../toolchain/build.js';
+import { compareLimits } from './limits.js';
+import type { Subject } from './subject.js';
+import { recallChoice } from './trust.js';
+
+export type Overrides = NativeChoice & { stallTimeoutMs: number | undefined; floorBytes: number | undefined };
+
+export type Stage = { notes: string[]; native: Native | undefined; simulate: string | undefined } & (
+  | { ready: true; launcher: Launcher; environment: Environment; simulated: boolean }
+  | { ready: false; reason: string }
+);
+
+export async function setStage(
+  { record, failed }: Subject,
+  overrides: Overrides,
+  scratch: string,
+  signal: AbortSignal | undefined,
+): Promise<Stage> {
+  const choice = chooseNative(record, overrides);
+  const notes: string[] = [];
+  const { simulate } = choice;
+  let native: Native;
+  try {
+    native = await prepareNative(choice, signal);
+  } catch (error) {
+    if (!(error instanceof BuildError)) throw error;
+    return { ready: false, reason: error.message, notes, native: undefined, simulate };
+  }
+  const launcher: Launcher = {
+    probe: native.probe,
+    driver: native.driver,
+    env: native.env,
+    floorBytes: overrides.floorBytes ?? record.settings.floorBytes,
+    stallTimeoutMs: overrides.stallTimeoutMs ?? record.settings.stallTimeoutMs,
+    // The budget bounds every try.
+    timeoutMs: null,
+    signal,
+  };
+  const { simulated, problem, driver, devices, counters } = await inspectDriver(launcher, scratch);
+  signal?.throwIfAborted();
+  if (problem) return { ready: false, reason: problem, notes, native, simulate };
+
+  const environment = { ...describeHost(), compiler: native.compiler, driver, devices, counters };
+  notes.push(...compareLimits(failed, counters), ...compareMachines(record.environment, environment));
+  if (simulated !== record.simulated)
+    notes.push(`The run was ${record.simulated ? 'on the simulator' : 'on a real driver'}, and these tries were not.`);
+  launcher.env = { ...native.env, ...visibilityFor(failed.factors.gpus, failed.device) };
+  return { ready: true, launcher, environment, simulated, notes, native, simulate };
+}
+
+function chooseNative({ runId, settings }: RunRecord, overrides: Overrides): NativeChoice {
+  const own = recallChoice(runId);
+  const probe = overrides.probe ?? (own.probe !== undefined && existsSync(own.probe) ? own.probe : undefined);
+  if (overrides.driver !== undefined || overrides.simulate !== undefined) return { ...overrides, probe };
+  if (settings.driver !== undefined && own.driver === undefined) {
+    throw new UserError(
+      `That run loaded ${cite(settings.driver)} as its driver, and was not made by this user on this machine. ` +
+        'A run folder cannot vouch for a library: name the one to load with --driver, or use --simulate.',
+    );
+  }
+  return { probe, driver: own.driver, simulate: own.driver === undefined ? settings.simulate : undefined };
+}
+
+function compareMachines(then: Environment, now: Environment): string[] {
+  const facts = ({ platform, driver, devices, variables }: Environment): Record<string, string | undefined> => ({
+    'The system': platform,
+    'The driver': driver?.version ?? driver?.apiVersion,
+    'The GPU': [...new Set(devices.map(({ name }) => name))].join(', ') || undefined,
+    ...variables,
+  });
+  const [before, after] = [facts(then), facts(now)];
+  return Object.keys({ ...before, ...after }).flatMap((name) =>
+    before[name] === after[name]
+      ? []
+      : `${name} was ${before[name] ?? 'not given'} in the run, and is ${after[name] ?? 'not given'} here.`,
+  );
+}

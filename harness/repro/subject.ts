@@ -1,0 +1,55 @@
+// Which failure to reproduce, and the plan that led to it.
+import { existsSync, realpathSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { findLeadingCase } from '../../reports/describe/answer.js';
+import { listSome } from '../../reports/text/clean.js';
+import { UserError } from '../errors.js';
+import { readPlanFile } from '../plan/file.js';
+import type { Plan } from '../plan/plan.js';
+import type { CaseRecord, RunRecord } from '../record/schema.js';
+import { caseFolder, isFailure } from '../record/vocabulary.js';
+import { PLAN_FILE } from '../supervisor/probe.js';
+import { matchesGlob } from '../text/glob.js';
+import { cite } from '../text/printable.js';
+
+export type Subject = {
+  record: RunRecord;
+  failed: CaseRecord;
+  plan: Plan;
+  /** What the reader should know of where the plan came from. */
+  notes: string[];
+  /** Why trying the plan again could show nothing. */
+  obstacle: string | undefined;
+};
+
+/** The first failed case that a pattern matches; with none, the one that the run's answer is about. */
+export function chooseCase(record: RunRecord, patterns: readonly string[]): CaseRecord {
+  const failed = record.cases.filter(isFailure);
+  const leading = findLeadingCase(record);
+  if (!leading) throw new UserError(`No case failed in ${record.folder}, so there is nothing to reproduce.`);
+  const chosen = [leading, ...failed].find(
+    ({ id }) => patterns.length === 0 || patterns.some((pattern) => matchesGlob(pattern, id)),
+  );
+  if (chosen) return chosen;
+  const ids = failed.map(({ id }) => id);
+  throw new UserError(`--case ${cite(patterns.join(' '))} matches no failed case. Choose from: ${listSome(ids, 48)}.`);
+}
+
+export function readSubject(record: RunRecord, failed: CaseRecord): Subject {
+  const name = `${caseFolder(failed)}/${PLAN_FILE}`;
+  const path = findOwnFile(record.folder, name);
+  if (!path) throw new UserError(`${join(record.folder, name)} is missing. \`repro\` needs the whole run folder.`);
+  return { record, failed, plan: readPlanFile(path).plan, notes: [], obstacle: findObstacle(failed) };
+}
+
+function findObstacle({ outcome, boundary, message }: CaseRecord): string | undefined {
+  if (outcome === 'timeout') return 'The case was still progressing when its time ran out, so no call failed.';
+  if (outcome === 'error' && !boundary?.status) return `No driver call failed. ${message ?? ''}`.trim();
+  return undefined;
+}
+
+/** A plain file that is really in the run folder. A downloaded folder's link could point at any file of the user's. */
+export function findOwnFile(folder: string, name: string): string | undefined {
+  const path = join(realpathSync(folder), name);
+  return existsSync(path) && realpathSync(path) === path && statSync(path).isFile() ? path : undefined;
+}

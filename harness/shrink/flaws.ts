@@ -1,0 +1,52 @@
+// Finds the steps that a healthy driver may refuse. Without this, dropping a `fill` would "reproduce" any mismatch.
+import { type Instruction, operandsOf, type Plan, runsInCycle, signatureOf } from '../plan/plan.js';
+import { literalValue } from '../plan/signature.js';
+import { Model, type Operands, type Thing } from './model.js';
+
+/** `key` is the same for the same flaw in a plan and in its edits. */
+export type Flaw = { instruction: Instruction; key: string };
+
+const MAX_STEPS_WALKED = 20_000;
+
+/** Walks the plan as it would run: its early cycles and its last one. */
+export function findFlaws(plan: Plan): Flaw[] {
+  const model = new Model();
+  const handles = new Map<string, Thing>();
+  const flaws = new Map<string, Flaw>();
+
+  function visit(instruction: Instruction, cycle: number): void {
+    const operands = resolve(instruction, cycle, handles);
+    const { reasons, made } = operands ? model.apply(instruction, operands) : { reasons: ['no handle'] };
+    for (const reason of reasons) {
+      const key = `${instruction.line} ${reason}`;
+      flaws.set(key, { instruction, key });
+    }
+    if (instruction.result && made) handles.set(instruction.result, made);
+  }
+
+  for (const instruction of plan.setup) visit(instruction, 0);
+  const walked = Math.min(plan.cycles, Math.max(3, Math.ceil(MAX_STEPS_WALKED / (plan.cycle.length + 1))));
+  for (let turn = 0; turn < walked; turn++) {
+    const cycle = turn === walked - 1 ? plan.cycles - 1 : turn;
+    for (const instruction of plan.cycle) if (runsInCycle(instruction, cycle, plan.cycles)) visit(instruction, cycle);
+  }
+  for (const instruction of plan.teardown) visit(instruction, 0);
+  return [...flaws.values()];
+}
+
+/** Undefined when a handle is not live. */
+function resolve(instruction: Instruction, cycle: number, handles: Map<string, Thing>): Operands | undefined {
+  const operands: Operands = { words: {}, numbers: {}, things: {} };
+  for (const parameter of signatureOf(instruction).parameters) {
+    const choices = operandsOf(instruction, parameter);
+    const word = choices[cycle % choices.length] ?? '';
+    const value = literalValue(parameter, word);
+    const thing = handles.get(word);
+    operands.words[parameter.name] = word;
+    if (value !== undefined) operands.numbers[parameter.name] = Number(value);
+    else if (thing) operands.things[parameter.name] = thing;
+    else return undefined;
+    if (parameter.releases) handles.delete(word);
+  }
+  return operands;
+}
