@@ -44,7 +44,11 @@ const builder = new XmlBuilder({
 });
 
 export function renderJunit(record: RunRecord): string {
-  const testcase = [...describeGaps(record), ...describeCases(record)];
+  const testcase = [
+    ...describeGaps(record),
+    ...describeCases(record),
+    ...record.cases.flatMap((result) => describeTests(record, result)),
+  ];
   const count = (kind: keyof TestCase): number => testcase.filter((test) => test[kind]).length;
   const totals = {
     '@_name': record.simulated ? 'pinprobe (simulated)' : 'pinprobe',
@@ -98,6 +102,24 @@ function describeCases(record: RunRecord): TestCase[] {
     const withEvidence = detailed.has(result) || result.id === record.firstOom?.case;
     const body = { ...verdict, '#text': explainCase(record, result, failureOf(result), withEvidence) };
     return couldNotStart(result) ? { ...test, error: body } : { ...test, failure: body };
+  });
+}
+
+/** The tests of a user's program, under its case's name. A name that comes twice is numbered, or GitLab would drop it. */
+function describeTests(record: RunRecord, result: CaseRecord): TestCase[] {
+  const seen = new Map<string, number>();
+  return (result.program?.tests?.listed ?? []).map(({ name, phase, outcome, durationMs, message = '', oom }) => {
+    const copy = (seen.get(name) ?? 0) + 1;
+    seen.set(name, copy);
+    const test = {
+      '@_name': copy === 1 ? name : `${name} (${copy})`,
+      '@_classname': `${nameClass(record)}.${nameCase(result)}`,
+      '@_time': formatSeconds(durationMs),
+    };
+    if (outcome === 'passed') return test;
+    const verdict = { '@_type': oom ? 'oom' : outcome, '@_message': message.split('\n')[0] ?? '' };
+    if (outcome === 'skipped') return { ...test, skipped: verdict };
+    return { ...test, failure: { ...verdict, '#text': phase ? `In ${phase}: ${message}` : message } };
   });
 }
 

@@ -2,6 +2,7 @@
 import { dirname, isAbsolute, join } from 'node:path';
 import * as z from 'zod';
 import { UserError } from '../errors.js';
+import { readPrograms } from '../program/config.js';
 import { assignmentsOf } from '../run/options.js';
 import { parseJson } from '../text/json.js';
 import { cite } from '../text/printable.js';
@@ -10,7 +11,8 @@ import type { Command } from './command.js';
 import { FLAGS, type Flag, type FlagName, type FlagValues } from './flags.js';
 
 const MAX_CONFIG_BYTES = 1 << 20;
-const KEYS = (Object.keys(FLAGS) as FlagName[]).filter((name) => name !== 'config');
+type Key = FlagName | 'programs';
+const KEYS: Key[] = [...(Object.keys(FLAGS) as FlagName[]).filter((name) => name !== 'config'), 'programs'];
 
 const word = z.union([z.string().min(1), z.number()]).transform(String);
 const words = z.union([word.transform((one) => [one]), z.array(word)]);
@@ -29,25 +31,27 @@ const SET_SHAPE: [z.ZodType, string] = [
 export function applyConfig(flags: FlagValues, command: Command): FlagValues {
   if (flags.config === undefined) return flags;
   const fromFile: FlagValues = Object.fromEntries(
-    readConfig(flags.config).filter(([name]) => command.flags.includes(name)),
+    readConfig(flags.config).filter(([name]) => command.flags.includes(name === 'programs' ? 'matrix' : name)),
   );
   return { ...fromFile, ...flags, ...(fromFile.set && flags.set && { set: [...fromFile.set, ...flags.set] }) };
 }
 
-function readConfig(path: string): [FlagName, unknown][] {
+function readConfig(path: string): [Key, unknown][] {
   const data = parseJson(readText(path, 'the config file', MAX_CONFIG_BYTES), path);
   if (typeof data !== 'object' || data === null || Array.isArray(data)) {
     throw new UserError(`${path} must hold a JSON object, such as {"cycles": 50}.`);
   }
   const plain = (key: string): string => key.toLowerCase().replace(/[-_\s]/g, '');
-  const seen = new Set<FlagName>();
-  return Object.entries(data).flatMap(([key, given]): [FlagName, unknown][] => {
+  const seen = new Set<Key>();
+  return Object.entries(data).flatMap(([key, given]): [Key, unknown][] => {
     if (key === '$schema') return [];
     const name = KEYS.find((known) => plain(known) === plain(key));
     if (!name) throw new UserError(`${path}: unknown key ${cite(key)}. Choose from: ${KEYS.join(', ')}.`);
     if (seen.has(name)) throw new UserError(`${path}: ${name} is given twice.`);
     seen.add(name);
-    return given === null ? [] : [[name, readValue(name, given, path)]];
+    return given === null
+      ? []
+      : [[name, name === 'programs' ? readPrograms(given, path) : readValue(name, given, path)]];
   });
 }
 

@@ -2,15 +2,16 @@
 import { renderTerminal } from '../../reports/index.js';
 import { formatRecord } from '../folder/record-file.js';
 import type { RunRecord } from '../record/schema.js';
-import type { Observer } from '../run/conduct.js';
+import type { Observer, Progress } from '../run/conduct.js';
 import type { RunOptions } from '../run/options.js';
 import { printable } from '../text/printable.js';
 import { type CommandResult, EXIT, type Output, type Terminal } from './command.js';
+import { echoTo } from './echo.js';
 import type { FlagValues } from './flags.js';
 import { showProgress, statusLine } from './progress.js';
 
 export function runOptionsOf(flags: FlagValues): RunOptions {
-  return { ...flags, stallTimeout: flags['stall-timeout'] };
+  return { ...flags, stallTimeout: flags['stall-timeout'], trace: flags['no-trace'] ? 'off' : flags.trace };
 }
 
 /** With `--json`, standard output holds nothing but the JSON. */
@@ -25,8 +26,14 @@ export async function withProgress(
 ): Promise<RunRecord> {
   const output = progressOutput(flags, terminal);
   const line = statusLine(output);
+  const echo = echoTo(line);
+  const show = showProgress(line, !output.isTTY);
+  const onProgress = (progress: Progress): void => {
+    echo.flush();
+    show(progress);
+  };
   try {
-    return await work({ signal: terminal.signal, onProgress: showProgress(line, !output.isTTY) });
+    return await work({ signal: terminal.signal, onProgress, onOutput: echo.write });
   } finally {
     line.clear();
   }

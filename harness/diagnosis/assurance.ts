@@ -1,11 +1,13 @@
 import type { ObservedRun } from '../record/schema.js';
 import { countOf, formatCount } from '../record/vocabulary.js';
+import { describeProgramAssurance } from './programs.js';
 import { boundUnseenRate } from './statistics.js';
 import { formatPercent } from './words.js';
 
 /** What a green run is worth: how rare a failure it could have missed, and what it never looked at. */
 export function describeAssurance({ cases, settings, shards }: ObservedRun): string {
   const passed = cases.filter(({ outcome }) => outcome === 'passed');
+  const programs = passed.filter(({ program }) => program);
   let processes = 0;
   let cycles = 0;
   let fewestCycles = Number.POSITIVE_INFINITY;
@@ -31,13 +33,15 @@ export function describeAssurance({ cases, settings, shards }: ObservedRun): str
       `At 95% confidence, it could have missed one that strikes ${perProcess}.`,
     );
   }
+  if (programs.length > 0) sentences.push(describeProgramAssurance(programs));
   if (settings.matrix === 'quick')
     sentences.push('The quick matrix can miss a failure that needs three factors at once.');
   if (shards && shards.present.length < shards.count) sentences.push('This is only part of a sharded matrix.');
   const skipped = cases.length - passed.length;
   if (skipped > 0) sentences.push(`It says nothing of the ${countOf(skipped, 'skipped case')}.`);
-  sentences.push('This does not clear an application: a real process can fail where a standalone test passes.');
-  return sentences.join(' ');
+  if (programs.length === 0)
+    sentences.push('This does not clear an application: a real process can fail where a standalone test passes.');
+  return sentences.filter(Boolean).join(' ');
 }
 
 function oneIn(total: number): string {

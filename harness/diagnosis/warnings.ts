@@ -3,6 +3,7 @@ import type { Warning } from '../record/findings.js';
 import type { CaseRecord, ObservedRun } from '../record/schema.js';
 import { countOf, formatBytes, formatCount, formatStatus } from '../record/vocabulary.js';
 import { MIB, roomUnder } from './figures.js';
+import { warnOfPrograms } from './programs.js';
 import { findGrowth, type Growth } from './trend.js';
 
 /** What passing cases showed that a user should still know: growth, a stop at the floor, a refused sweep. */
@@ -12,6 +13,7 @@ export function findWarnings(run: ObservedRun): Warning[] {
     ...RESOURCES.flatMap((resource) => warnOfGrowth(passed, resource, run.environment.platform)),
     ...warnOfFloor(passed),
     ...warnOfSweeps(passed),
+    ...warnOfPrograms(run),
   ];
 }
 

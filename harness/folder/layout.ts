@@ -14,4 +14,5 @@ export const REPORT_FILES = {
 export const MANIFEST_FILE = 'pinprobe-files.txt';
 
 /** The files that one process leaves in its folder. */
-export const PROCESS_FILES = /^(?:plan\.txt|journal\.bin|calls\.jsonl|output\.log|result\.json)$/;
+export const PROCESS_FILES =
+  /^(?:plan\.txt|journal\.bin|calls\.jsonl|output\.log|result\.json|command\.json|driver\.log|(?:trace|counters)-[\d-]+\.bin|tests-\d+\.jsonl)$/;

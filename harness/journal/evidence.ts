@@ -3,7 +3,7 @@ import { type Evidence, EXPERIMENTS, type Experiment, type Sweep, type Trend } f
 import { type Notes, numberNote, snapshotNotes } from './notes.js';
 import type { Journal } from './read.js';
 
-export function readEvidence({ notes, records }: Journal): Evidence {
+export function readEvidence({ notes, records }: { notes: Notes; records: Journal['records'] }): Evidence {
   const failure = snapshotNotes(notes, 'failure');
   const location = notes.get('request.location');
   const experiments = readExperiments(notes);

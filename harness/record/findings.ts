@@ -58,7 +58,7 @@ export type Failure = z.infer<typeof failureSchema>;
 
 /** Something to know about cases that did not fail. Like warnings are grouped into one. */
 export const warningSchema = z.object({
-  kind: z.enum(['growth', 'floor', 'sweep']),
+  kind: z.enum(['growth', 'floor', 'sweep', 'handled-oom', 'program']),
   text: z.string(),
   cases: z.array(z.string()),
 });

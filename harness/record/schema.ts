@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { environmentSchema } from './environment.js';
 import { callSchema, crashSchema, evidenceSchema, sweepSchema, trendSchema, trimsSchema } from './evidence.js';
 import { explanationSchema, findingsShape } from './findings.js';
+import { programSchema } from './program.js';
 import { OUTCOMES } from './vocabulary.js';
 
 export const SCHEMA_VERSION = 1;
@@ -21,7 +22,7 @@ export type Try = z.infer<typeof trySchema>;
 /** With `--repeat`, the details are those of the first try that hit an OOM, else of the first that failed. */
 export const caseSchema = z.object({
   id: caseId,
-  kind: z.enum(['matrix', 'plan']),
+  kind: z.enum(['matrix', 'plan', 'exec', 'pytest']),
   device: z.number(),
   /** A factor that means nothing for this case, such as `trim` without a pool, is absent. */
   factors: z.record(z.string(), z.string()),
@@ -48,6 +49,8 @@ export const caseSchema = z.object({
   trend: trendSchema.optional(),
   sweep: sweepSchema.optional(),
   trims: trimsSchema.optional(),
+  /** For an `exec` or `pytest` case that ran. */
+  program: programSchema.optional(),
   /** The end of the child's output, for a case that did not pass. */
   outputTail: z.string().optional(),
   /** From diagnosis, for every `oom` case, and for a `killed` one that memory explains. */

@@ -7,6 +7,7 @@ import { DEFAULT_FACTORS, FACTOR_NAMES, type Values } from '../matrix/factors.js
 import { caseId, idOnDevice } from '../matrix/id.js';
 import { pairwise } from '../matrix/pairwise.js';
 import { isSweep } from '../matrix/scenario.js';
+import type { Program } from '../program/programs.js';
 import type { CaseRecord, ObservedRun } from '../record/schema.js';
 import { countOf } from '../record/vocabulary.js';
 import { matchesGlob } from '../text/glob.js';
@@ -15,12 +16,12 @@ import type { RunRequest } from './options.js';
 
 /** What is known of a case before it runs. */
 export type CaseHeading = Pick<CaseRecord, 'id' | 'kind' | 'device' | 'factors' | 'cyclesPlanned'>;
-export type PlannedCase = { heading: CaseHeading; values: Values };
+export type PlannedCase = { heading: CaseHeading; values: Values; program?: Program };
 export type Selection = { cases: PlannedCase[]; shards: ObservedRun['shards'] };
 
-/** Each device gets the same cases. Shards split those, so that they agree whatever GPUs each machine has. */
+/** Each device gets the same cases, and programs run once. Shards split those, so they agree whatever the GPUs. */
 export function selectCases(request: RunRequest, devices: readonly number[]): Selection {
-  const all = baseCases(request);
+  const all = [...baseCases(request), ...request.programs.map(programCase)];
   if (all.length * devices.length > MAX_CASES) throw tooManyCases();
   const { patterns, shard } = request;
   const matches = (pattern: string, id: string, device: number): boolean =>
@@ -44,14 +45,17 @@ export function selectCases(request: RunRequest, devices: readonly number[]): Se
   }
   const mine = shard ? chosen.filter((_, position) => position % shard.count === shard.index - 1) : chosen;
   return {
-    cases: devices.flatMap((device) =>
-      mine
-        .filter(({ heading }) => wanted(heading.id, device))
-        .map(({ heading, values }) => ({
-          heading: { ...heading, id: idOnDevice(heading.id, device), device },
-          values,
-        })),
-    ),
+    cases: [
+      ...devices.flatMap((device) =>
+        mine
+          .filter(({ heading, program }) => !program && wanted(heading.id, device))
+          .map(({ heading, values }) => ({
+            heading: { ...heading, id: idOnDevice(heading.id, device), device },
+            values,
+          })),
+      ),
+      ...mine.filter(({ program }) => program),
+    ],
     shards: shard
       ? { count: shard.count, present: [shard.index], missing: [], fingerprint: fingerprint(request, chosen) }
       : null,
@@ -64,7 +68,16 @@ export function presumedDevices({ devices, patterns }: RunRequest): number[] {
   return [...new Set([0, ...patterns.flatMap((pattern) => /gpu(\d+)$/i.exec(pattern)?.slice(1).map(Number) ?? [])])];
 }
 
+function programCase(program: Program): PlannedCase {
+  return {
+    heading: { id: program.id, kind: program.kind, device: 0, factors: {}, cyclesPlanned: 0 },
+    values: {},
+    program,
+  };
+}
+
 function baseCases({ plan, matrix, levels, cycles }: RunRequest): PlannedCase[] {
+  if (matrix === 'none') return [];
   if (plan) {
     const name =
       parse(plan.path)

@@ -29,6 +29,8 @@ export type Observer = {
   /** Aborting ends the running case and finishes the reports. The run then resolves, marked as cancelled. */
   signal?: AbortSignal | undefined;
   onProgress?: ((progress: Progress) => void) | undefined;
+  /** What a user's own program prints, as it comes. */
+  onOutput?: ((text: string) => void) | undefined;
 };
 
 export type Conduct = Observer & {

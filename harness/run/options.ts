@@ -5,9 +5,10 @@ import { chooseLevels, parseAssignments } from '../matrix/levels.js';
 import type { Levels } from '../matrix/presets.js';
 import { type PlanFile, readPlanFile } from '../plan/file.js';
 import { MAX_CYCLES } from '../plan/plan.js';
+import { checkPrograms, type Program, type ProgramOptions } from '../program/programs.js';
 import { cite } from '../text/printable.js';
 import { splitList } from '../text/quantity.js';
-import { readBytes, readCount, readDevices, readDurationMs, readShard, type Shard } from './values.js';
+import { readBytes, readCount, readDevices, readDurationMs, readShard, readTimeoutMs, type Shard } from './values.js';
 
 /** Each is the flag of the same name, and takes what the flag takes. A bare number of time is seconds. */
 export type RunOptions = {
@@ -26,6 +27,10 @@ export type RunOptions = {
   driver?: string | undefined;
   simulate?: boolean | string | undefined;
   probe?: string | undefined;
+  /** The user's own programs, which run after the matrix. With `matrix: 'none'` they run alone. */
+  programs?: readonly ProgramOptions[] | undefined;
+  /** For the programs that do not say. */
+  trace?: string | undefined;
 };
 
 export type RunRequest = NativeChoice & {
@@ -43,6 +48,9 @@ export type RunRequest = NativeChoice & {
   /** Undefined when none was given, null for no limit. */
   timeoutMs: number | null | undefined;
   stallTimeoutMs: number;
+  /** `--stall-timeout` was given, so it holds for programs too. */
+  limitsStalls: boolean;
+  programs: Program[];
   floorBytes: number | null;
   shard: Shard | undefined;
 };
@@ -65,12 +73,17 @@ export function checkOptions(options: RunOptions): RunRequest {
   if (plan?.plan.cycles === 0 && options.cycles !== undefined) {
     throw new UserError(`--cycles sets the count of the repeat block, and ${plan.path} has none.`);
   }
+  const programs = checkPrograms(options.programs?.map((each) => ({ trace: options.trace, ...each })) ?? []);
+  if (matrix === 'none' && (programs.length === 0 || Object.keys(set).length > 0)) {
+    throw new UserError('--matrix none runs only the programs of --config, so it needs some, and takes no --set.');
+  }
   return {
+    programs,
     ...checkNativeChoice(options),
     out: options.out ?? DEFAULTS.out,
     matrix,
     set,
-    levels: plan ? {} : chooseLevels(matrix, set),
+    levels: plan || matrix === 'none' ? {} : chooseLevels(matrix, set),
     // A comma inside braces belongs to the pattern.
     patterns: [options.case ?? []].flat().flatMap((text) => text.match(/(?:\{[^}]*\}|[^\s,])+/g) ?? ['']),
     plan,
@@ -80,12 +93,8 @@ export function checkOptions(options: RunOptions): RunRequest {
         : readCount('cycles', options.cycles, MAX_CYCLES),
     repeat: readCount('repeat', options.repeat ?? 1, 10_000),
     devices: options.devices === undefined ? undefined : readDevices(splitList([options.devices].flat().join(','))),
-    timeoutMs:
-      options.timeout === undefined
-        ? undefined
-        : /^none$/i.test(String(options.timeout))
-          ? null
-          : readDurationMs('timeout', options.timeout),
+    timeoutMs: options.timeout === undefined ? undefined : readTimeoutMs(options.timeout),
+    limitsStalls: options.stallTimeout !== undefined,
     stallTimeoutMs:
       options.stallTimeout === undefined
         ? DEFAULTS.stallTimeoutMs

@@ -17,32 +17,34 @@ export async function prepareProbeJobs(place: Workplace, launcher: Launcher): Pr
   const { devices } = place.run.environment;
   const usable = devices.map(({ ordinal }) => ordinal).filter((ordinal) => !dropped.has(ordinal));
 
-  return cases.map((planned): Job => {
-    const { heading, values } = planned;
-    const device = devices[heading.device];
-    // What a hand-written plan needs is not known, so it always tries, and every refusal is its result.
-    const vouching = heading.kind === 'matrix' ? device : undefined;
-    return {
-      heading,
-      skipReason: dropped.get(heading.device) ?? findSkipReason(values, vouching),
-      async runTry(folder, tryNumber, onCycle) {
-        const own: Launcher = {
-          ...launcher,
-          env: {
-            ...launcher.env,
-            ...visibilityFor(values.gpus, heading.device),
-            PINPROBE_TRY: `${heading.id}/${tryNumber}`,
-          },
-          // A sweep takes as long as the machine is large.
-          timeoutMs: isSweep(values) ? (place.request.timeoutMs ?? null) : launcher.timeoutMs,
-        };
-        const { result } = await runPlan(own, planText(place, planned, usable), folder, (pulse) =>
-          onCycle(pulse.cyclesCompleted),
-        );
-        return skipIfUnsupported(await completeEvidence(result, device, launcher, place), values, vouching);
-      },
-    };
-  });
+  return cases
+    .filter(({ program }) => !program)
+    .map((planned): Job => {
+      const { heading, values } = planned;
+      const device = devices[heading.device];
+      // What a hand-written plan needs is not known, so it always tries, and every refusal is its result.
+      const vouching = heading.kind === 'matrix' ? device : undefined;
+      return {
+        heading,
+        skipReason: dropped.get(heading.device) ?? findSkipReason(values, vouching),
+        async runTry(folder, tryNumber, onCycle) {
+          const own: Launcher = {
+            ...launcher,
+            env: {
+              ...launcher.env,
+              ...visibilityFor(values.gpus, heading.device),
+              PINPROBE_TRY: `${heading.id}/${tryNumber}`,
+            },
+            // A sweep takes as long as the machine is large.
+            timeoutMs: isSweep(values) ? (place.request.timeoutMs ?? null) : launcher.timeoutMs,
+          };
+          const { result } = await runPlan(own, planText(place, planned, usable), folder, (pulse) =>
+            onCycle(pulse.cyclesCompleted),
+          );
+          return skipIfUnsupported(await completeEvidence(result, device, launcher, place), values, vouching);
+        },
+      };
+    });
 }
 
 /** With `gpus=one` the case sees only its own GPU, as device 0. */

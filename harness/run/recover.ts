@@ -5,6 +5,7 @@ import { UserError } from '../errors.js';
 import { RESULT_FILE } from '../folder/layout.js';
 import { JOURNAL_FILE, type Journal, readJournal } from '../journal/read.js';
 import { skipIfUnsupported } from '../machine/support.js';
+import { recoverProgram } from '../program/recover.js';
 import { type CaseRecord, type ObservedRun, type TryResult, tryResultSchema } from '../record/schema.js';
 import { caseFolder } from '../record/vocabulary.js';
 import { resultOf } from '../supervisor/outcome.js';
@@ -22,7 +23,12 @@ function recoverCase(saved: CaseRecord, run: ObservedRun, folder: string): CaseR
     const path = join(folder, caseFolder({ id: result.id, shownTry: result.tries.length + 1 }));
     if (result.tries.length === 0 && !existsSync(path)) break;
     const device = result.kind === 'matrix' ? run.environment.devices[result.device] : undefined;
-    const tried = readResultFile(path) ?? skipIfUnsupported(readJournalResult(path), result.factors, device);
+    const isProgram = result.kind === 'exec' || result.kind === 'pytest';
+    const tried =
+      readResultFile(path) ??
+      (isProgram
+        ? recoverProgram(path, result.kind)
+        : skipIfUnsupported(readJournalResult(path), result.factors, device));
     result = addTry(result, tried);
     if (tried.interrupted) break;
   }

@@ -34,7 +34,7 @@ function settingsOf(request: RunRequest): Settings {
     levels,
     cycles,
     repeat,
-    timeoutMs = DEFAULTS.timeoutMs,
+    timeoutMs = matrix === 'none' ? null : DEFAULTS.timeoutMs,
     stallTimeoutMs,
     floorBytes,
     driver,

@@ -20,6 +20,11 @@ export function readDurationMs(flag: string, value: string | number): number {
   return durationMs >= 1 && durationMs < 2 ** 31 ? durationMs : refuse(flag, 'a time such as 500ms, 20s or 5m', value);
 }
 
+/** Null for `none`. */
+export function readTimeoutMs(value: string | number): number | null {
+  return /^none$/i.test(String(value)) ? null : readDurationMs('timeout', value);
+}
+
 export function readBytes(flag: string, value: string | number): number {
   const bytes = parseSize(String(value));
   return bytes === undefined || bytes > 1n << 62n ? refuse(flag, 'a size such as 4GiB', value) : Number(bytes);

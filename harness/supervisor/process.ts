@@ -16,7 +16,14 @@ export type Supervision = {
   file: string;
   args: readonly string[];
   /** Added to the inherited environment. */
-  env?: Record<string, string>;
+  env?: Record<string, string | undefined>;
+  cwd?: string;
+  /** On Windows, the start of a command line whose `args` are quoted already. */
+  quotedName?: string | undefined;
+  /** Ends the child in place of a kill. It may throw when the child has gone. */
+  stop?: (processId: number) => void;
+  onOutput?: (chunk: Buffer) => void;
+  logHalfBytes?: number;
   /** The child watches this process and ends with it, so it needs no help from Node's job object on Windows. */
   endsWithParent?: boolean;
   logPath: string;
@@ -39,10 +46,12 @@ const POSIX = process.platform !== 'win32';
 export async function superviseProcess(supervision: Supervision): Promise<Supervised> {
   const { file, args, env, logPath, signal } = supervision;
   const startedMs = performance.now();
-  const log = new BoundedLog(logPath);
+  const log = new BoundedLog(logPath, supervision.logHalfBytes);
   // In a process group of its own, a terminal's Ctrl-C reaches only us, and one kill reaches its whole family.
   const child = execa(file, args, {
     env,
+    cwd: supervision.cwd,
+    ...(supervision.quotedName && { argv0: supervision.quotedName, windowsVerbatimArguments: true }),
     stdin: 'ignore',
     buffer: false,
     encoding: 'buffer',
@@ -51,7 +60,12 @@ export async function superviseProcess(supervision: Supervision): Promise<Superv
     detached: POSIX || supervision.endsWithParent === true,
     cleanup: false,
   });
-  for (const stream of [child.stdout, child.stderr]) stream?.on('data', (chunk: Buffer) => log.write(chunk));
+  for (const stream of [child.stdout, child.stderr]) {
+    stream?.on('data', (chunk: Buffer) => {
+      log.write(chunk);
+      supervision.onOutput?.(chunk);
+    });
+  }
 
   const ended = new Promise<Exit>((resolve) => {
     child.once('exit', (code, name) =>
@@ -66,7 +80,7 @@ export async function superviseProcess(supervision: Supervision): Promise<Superv
 
   let exit: Exit;
   if (typeof first === 'string') {
-    killFamily(child);
+    killFamily(child, supervision.stop);
     const death = await pTimeout(ended, {
       milliseconds: DEATH_MS[first],
       message: false,
@@ -79,7 +93,8 @@ export async function superviseProcess(supervision: Supervision): Promise<Superv
   }
   const durationMs = Math.round(performance.now() - startedMs);
   if ((await pTimeout(child, { milliseconds: DRAIN_MS, message: false })) === undefined) {
-    if (POSIX) killFamily(child);
+    // One that was asked to stop may still be ending its own descendants.
+    if (POSIX && !supervision.stop) killFamily(child);
     child.stdout?.destroy();
     child.stderr?.destroy();
   }
@@ -102,9 +117,13 @@ function watchForStop(
 }
 
 /** On Windows the child's own job object takes its descendants with it. */
-function killFamily(child: { pid?: number | undefined; kill: (signal: 'SIGKILL') => boolean }): void {
+function killFamily(
+  child: { pid?: number | undefined; kill: (signal: 'SIGKILL') => boolean },
+  stop?: Supervision['stop'],
+): void {
   try {
-    if (POSIX && child.pid !== undefined) process.kill(-child.pid, 'SIGKILL');
+    if (stop && child.pid !== undefined) stop(child.pid);
+    else if (POSIX && child.pid !== undefined) process.kill(-child.pid, 'SIGKILL');
     else child.kill('SIGKILL');
   } catch {
     // Already gone.

@@ -1,5 +1,5 @@
 import { type Dirent, readdirSync, statSync } from 'node:fs';
-import { join, parse } from 'node:path';
+import { join, parse, resolve } from 'node:path';
 import { errorCode, reasonOf, UserError } from '../errors.js';
 
 /** Whether all of `text` matches, in any letter case. `*` is any run, `?` one character, `[a-c]` a set, `{a,b}` either. */
@@ -11,14 +11,15 @@ export function matchesGlob(pattern: string, text: string): boolean {
 /**
  * The files that a pattern names, in natural order (`2.log` before `10.log`); none is an empty list. `**` is any depth
  * of folders. A file that has the pattern's very name wins. As in a shell, wildcards pass over names that start with a
- * dot, and `**` follows no links. Letter case counts, except on Windows.
+ * dot, and `**` follows no links. Letter case counts, except on Windows. A relative pattern starts at `base`.
  */
-export function expandGlob(pattern: string): string[] {
-  if (isFile(pattern)) return [pattern];
+export function expandGlob(pattern: string, base = ''): string[] {
+  const literal = base === '' ? pattern : resolve(base, pattern);
+  if (isFile(literal)) return [literal];
   const files = expandBraces(pattern).flatMap((choice) => {
     const { root } = parse(choice);
     const segments = choice.slice(root.length).split(process.platform === 'win32' ? /[\\/]+/ : /\/+/);
-    return findFiles(root, segments.at(-1) === '**' ? [...segments, '*'] : segments);
+    return findFiles(root || base, segments.at(-1) === '**' ? [...segments, '*'] : segments);
   });
   return [...new Set(files)].sort(new Intl.Collator('en', { numeric: true }).compare);
 }

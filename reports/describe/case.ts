@@ -15,6 +15,7 @@ import { cleanLine, clip } from '../text/clean.js';
 import { groupBy } from '../text/group.js';
 import { describeCall, nameCall } from './calls.js';
 import { lookOf } from './outcomes.js';
+import { listProgramFacts, placeInTest } from './program.js';
 
 /** What a reader calls the case. Unique within a run. */
 export function nameCase(result: CaseRecord): string {
@@ -30,19 +31,22 @@ export function describeFactors({ factors }: CaseRecord): string {
 
 /** Its process never got going, which JUnit calls an error and not a failure. */
 export function couldNotStart(result: CaseRecord): boolean {
-  return result.outcome === 'error' && !result.boundary?.status;
+  return result.outcome === 'error' && !result.boundary?.status && result.program?.exitCode === undefined;
 }
 
 /** How the case ended, on one line that does not name it: `cuMemPoolCreate did not return, cycle 37`. */
 export function describeEnding(result: CaseRecord): string {
   const cycle = isFailure(result) || result.interrupted ? (result.boundary?.cycle ?? null) : null;
-  return placeEvent(result, cycle === null ? '' : `cycle ${cycle}`);
+  const test = placeInTest(result);
+  return placeEvent(result, cycle === null ? test && `in ${test}` : `cycle ${cycle}`);
 }
 
 /** The same, naming it: `cuMemPoolCreate, cycle 519 of legacy-keep-trim-reset-fresh`. */
 export function describeEndingWithName(result: CaseRecord): string {
   const cycle = result.boundary?.cycle ?? null;
-  return placeEvent(result, `${cycle === null ? 'in' : `cycle ${cycle} of`} ${nameCase(result)}`);
+  const test = placeInTest(result);
+  const within = test ? `in ${test} of` : 'in';
+  return placeEvent(result, `${cycle === null ? within : `cycle ${cycle} of`} ${nameCase(result)}`);
 }
 
 /** The case's own message, unless its ending already says it. */
@@ -63,7 +67,8 @@ export function listCaseFacts(result: CaseRecord): LabelledLine[] {
     ),
     ...labelled('Detail', describeDetail(result)),
     ...labelled('Factors', describeFactors(result)),
-    ...labelled('Ran', ran ? `${describeProgress(result)} on device ${result.device}` : ''),
+    ...labelled('Ran', ran ? `${describeProgress(result)}${result.program ? '' : ` on device ${result.device}`}` : ''),
+    ...listProgramFacts(result),
     ...labelled('Tries', describeTries(result)),
     ...labelled('Sweep', result.sweep && describeSweep(result.sweep)),
     ...labelled('Trim', result.trims && describeTrims(result.trims)),
@@ -116,6 +121,10 @@ function wordEvent(result: CaseRecord): string {
         ? `stopped at the floor after ${describeProgress(result)}`
         : describeProgress(result);
     case 'oom':
+      if (result.program)
+        return boundary
+          ? `${nameCall(boundary)}${boundary.bytes ? ` of ${formatBytes(boundary.bytes)}` : ''}`
+          : 'an unknown call';
       return boundary ? nameCall(boundary) : (message ?? 'out of memory');
     case 'error':
       if (boundary?.status && boundary.api.startsWith('cu'))

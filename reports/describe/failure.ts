@@ -7,6 +7,7 @@ import { cleanLine, clip, endSentence, listSome } from '../text/clean.js';
 import { formatLines } from '../text/plain.js';
 import { describeDetail, describeEndingWithName } from './case.js';
 import { lookOf } from './outcomes.js';
+import { adviseOnProgram, listOomFacts } from './program.js';
 import { noteSimulation } from './state.js';
 
 /** GitHub cuts an annotation at 4,096 characters. */
@@ -69,6 +70,7 @@ export function listFailedCase(
   return [
     ...labelled(label, describeEndingWithName(result)),
     ...(explanation ? listCause(explanation) : labelled('Detail', describeDetail(result))),
+    ...listOomFacts(result),
     ...(failure ? listConditions(record, failure) : []),
     ...listExclusions(explanation),
     ...listUnsettled(failure),
@@ -87,6 +89,8 @@ export function listExclusions(explanation: Explanation | undefined): LabelledLi
 }
 
 export function listNextStep(record: RunRecord, result: CaseRecord | undefined): LabelledLine[] {
+  const forProgram = result && adviseOnProgram(result);
+  if (forProgram) return labelled('Next', forProgram);
   const advice = result && (result.explanation?.remedy ?? adviseOn(result, record));
   // A folder that starts with a dash would read as a flag.
   const folder = record.folder.startsWith('-') ? `./${record.folder}` : record.folder;

@@ -4,6 +4,7 @@ import { countOf } from '../../harness/record/vocabulary.js';
 import { type LabelledLine, labelled } from '../text/blocks.js';
 import { groupBy } from '../text/group.js';
 import { describeSweep, describeTrims, nameCase } from './case.js';
+import { describeImport } from './program.js';
 
 /** At most `most` lines of each kind. */
 export function listNotes({ cases }: RunRecord, most: number): LabelledLine[] {
@@ -19,6 +20,12 @@ export function listNotes({ cases }: RunRecord, most: number): LabelledLine[] {
     ...note(
       'Note',
       ({ outcome, message, sweep, stoppedAtFloor }) => outcome === 'passed' && !sweep && !stoppedAtFloor && message,
+    ),
+    ...note('Import', ({ program }) =>
+      program?.imports
+        ?.filter(({ verified }) => verified)
+        .map(describeImport)
+        .join('; '),
     ),
     ...note('Sweep', ({ sweep }) => sweep && describeSweep(sweep)),
     ...note('Trim', ({ outcome, trims }) => outcome === 'passed' && trims && trims.count > 0 && describeTrims(trims)),

@@ -14,6 +14,7 @@ import {
 } from './memory.js';
 import { checkDeferredRelease, checkPerCallCeiling, checkPoolCap, checkRequestSize } from './request.js';
 import { ranOut, readScene, type Scene, worked } from './scene.js';
+import { weakenForUntraced } from './untraced.js';
 import type { Blame, Check, Verdict } from './verdict.js';
 
 /** When several blame their resource, the first that is shown wins, else the first that is likely. */
@@ -57,7 +58,9 @@ export function explainCase(
     ...(cutShortAt ? [`whatever comes after ${cutShortAt} (it hung or crashed)`] : []),
   ];
   const answer = winner ? stateCause(winner) : admitUnexplained(scene, ruledOut, suspects);
-  return { ...answer, ruledOut, unchecked };
+  const explanation = { ...answer, ruledOut, unchecked };
+  const { oom, tracing } = result.program ?? {};
+  return oom && oom.source !== 'trace' ? weakenForUntraced(explanation, tracing) : explanation;
 }
 
 type Answer = Omit<Explanation, 'ruledOut' | 'unchecked'>;

@@ -1,0 +1,30 @@
+import type { Explanation } from '../../record/findings.js';
+
+/**
+ * An OOM that only a log tells of has no arguments, and its counters were read later, if at all. A resource may have
+ * been given back by then, so nothing is ruled out and nothing is shown.
+ */
+export function weakenForUntraced(explanation: Explanation, tracing: string | undefined): Explanation {
+  const { cause, certainty, summary, ruledOut, unchecked } = explanation;
+  const late = ruledOut.map((text) => `${text}: read after the failure`);
+  if (cause !== 'unexplained') {
+    const hedged =
+      certainty === 'shown' ? `Likely: ${summary.replace(/^[A-Z](?![A-Z])/, (c) => c.toLowerCase())}` : summary;
+    return { ...explanation, certainty: 'likely', summary: hedged, ruledOut: [], unchecked: [...late, ...unchecked] };
+  }
+  return {
+    cause,
+    certainty,
+    summary: 'Unexplained. This OOM was not traced, so the call and the counters at that moment are not known in full.',
+    ruledOut: [],
+    unchecked: late,
+    remedy: REMEDIES[tracing ?? ''] ?? 'The driver may not have been the one to refuse: look at the error itself.',
+  };
+}
+
+const REMEDIES: Record<string, string> = {
+  off: 'Run it again with tracing on.',
+  unavailable: 'Make tracing work, as the warning says, and run it again.',
+  memory:
+    'No memory call of the driver failed with it. Run it again with --trace all, or look for a limit in the program itself.',
+};

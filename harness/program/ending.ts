@@ -1,0 +1,101 @@
+// What became of a program, leaving OOMs aside.
+import { basename } from 'node:path';
+import { formatTest, type Import, type TestPlace } from '../record/program.js';
+import { countOf } from '../record/vocabulary.js';
+import { findCrash } from '../supervisor/crash.js';
+import { type Verdict, verdictOfExit } from '../supervisor/outcome.js';
+import type { Facts } from './facts.js';
+import type { SuiteTest } from './suite.js';
+
+export type Ending = Verdict & {
+  test?: TestPlace | undefined;
+  /** The process did not end by its own choice, so the last call matters. */
+  abrupt?: true;
+  /** Nothing was tested because of a mistake in how pytest was called. The run cannot pass. */
+  misuse?: true;
+};
+
+const PYTEST_USAGE_ERROR = 4;
+const PYTEST_NO_TESTS = 5;
+
+export function judgeEnding(facts: Facts): Ending {
+  const { exit, pytest, command } = facts;
+  if (exit?.type === 'not-started') {
+    const message = `Cannot start ${command[0]}: ${exit.reason}.`;
+    return pytest ? misuse(`${message} Name Python with --python.`) : { outcome: 'error', message };
+  }
+  const wrong = pytest?.imports.find(({ verified }) => !verified);
+  if (wrong) return { outcome: 'mismatch', message: describeImport(wrong) };
+  const [running] = pytest?.running ?? [];
+  const test = running && { name: running.name, phase: running.phase };
+  if (exit?.type !== 'exited' || findCrash(new Map(), exit)) return { ...judgeStop(facts), test, abrupt: true };
+
+  if (pytest?.missing) {
+    return misuse(
+      `${command[0]} cannot import pytest in isolated mode, which ignores PYTHONPATH and the user's own site-packages: ${pytest.missing}.`,
+    );
+  }
+  if (pytest && !pytest.finished && (test || exit.code === 0 || pytest.tests.length > 0)) {
+    const message = `Python exited with code ${exit.code} before pytest had finished.`;
+    return { outcome: 'incomplete', message, test, abrupt: true };
+  }
+  if (test) return { outcome: 'crashed', message: 'A worker process died.', test, abrupt: true };
+  return judgeExit(facts, exit.code);
+}
+
+function judgeStop({ exit, stuckMs }: Facts): Verdict {
+  if (exit?.type !== 'stopped' || exit.reason !== 'timeout') return verdictOfExit(exit, undefined);
+  const survived = exit.survived ? ' A process outlived the kill, so it may affect later cases.' : '';
+  return stuckMs === undefined
+    ? { outcome: 'timeout', message: `Not finished within --timeout.${survived}` }
+    : {
+        outcome: 'hung',
+        message: `It had been in that call for ${Math.round(stuckMs / 1000)} s at --timeout.${survived}`,
+      };
+}
+
+function judgeExit({ tests, pytest, junitProblems, command, outputTail }: Facts, code: number): Ending {
+  const failed = tests?.filter(({ outcome }) => outcome === 'failed') ?? [];
+  if (failed[0]) {
+    const { name, phase } = failed[0];
+    return { outcome: 'error', message: describeFailed(failed[0], failed.length), test: { name, phase } };
+  }
+  if (pytest && code === PYTEST_NO_TESTS && tests?.length === 0) return misuse('pytest collected no test.');
+  // pytest gives the same code for a conftest.py that fails, which is a failure of the user's code.
+  if (pytest && code === PYTEST_USAGE_ERROR && !outputTail.includes('while loading conftest')) {
+    const said = /(?:^ERROR|: error): (?!usage:)(.*)/m.exec(outputTail)?.[1]?.trim();
+    return misuse(`pytest refused its arguments${said ? `: ${said}` : ''}.`);
+  }
+  if (code !== 0 && !(pytest && code === PYTEST_NO_TESTS)) {
+    const who = pytest ? 'pytest' : basename(command[0] ?? '');
+    return { outcome: 'error', message: `${who} exited with code ${code}.` };
+  }
+  if (junitProblems[0]) return { outcome: 'error', message: junitProblems[0] };
+  if (!tests || tests.some(({ outcome }) => outcome === 'passed')) return { outcome: 'passed' };
+  if (tests.length === 0) return { outcome: 'skipped', message: 'No test ran.' };
+  const reason = tests[0]?.message ? ` The first: ${firstLine(tests[0].message)}` : '';
+  return { outcome: 'skipped', message: `No test passed: ${countOf(tests.length, 'test')} skipped.${reason}` };
+}
+
+function misuse(message: string): Ending {
+  return { outcome: 'skipped', message, misuse: true };
+}
+
+function describeFailed(first: SuiteTest, count: number): string {
+  const others = count > 1 ? `, and ${countOf(count - 1, 'other test')}` : '';
+  return `${formatTest(first)} failed${others}${first.message ? `: ${firstLine(first.message)}` : '.'}`;
+}
+
+function describeImport({ module, origin, installed, distribution, version, editable, error }: Import): string {
+  if (origin === undefined) return `${module} cannot be imported in the test process: ${firstLine(error ?? '')}`;
+  const came = `${module} was imported from ${origin}`;
+  if (distribution === undefined) return `${came}, which belongs to no distribution installed in ${installed}.`;
+  const what = `${distribution} ${version}`;
+  if (editable)
+    return `${came}, a checkout: ${what} is an editable install, at ${installed}. Install the wheel instead.`;
+  return `${came}, and not from the installed ${what} at ${installed}. pytest itself adds folders to sys.path: try --import-mode=importlib.`;
+}
+
+function firstLine(text: string): string {
+  return text.trim().split('\n')[0]?.slice(0, 300) ?? '';
+}

@@ -1,0 +1,65 @@
+// `--junit GLOB`: the files that the command wrote, and not those that were there before.
+import { statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { UserError } from '../errors.js';
+import { type JunitCase, readJunit } from '../junit/read.js';
+import { classifyText } from '../scan/classify.js';
+import { expandGlob } from '../text/glob.js';
+import type { SuiteTest } from './suite.js';
+
+export type JunitFindings = { tests: SuiteTest[]; problems: string[] };
+
+/** Call it before the command starts, and what it returns once that has ended. `ownFile` is pinprobe's own report. */
+export function watchJunit(patterns: readonly string[], cwd: string, ownFile: string): () => JunitFindings {
+  const find = (pattern: string): string[] => expandGlob(pattern, cwd).filter((path) => resolve(path) !== ownFile);
+  const before = new Map(patterns.flatMap(find).map((path) => [path, stampOf(path)]));
+  return () => {
+    const problems: string[] = [];
+    const fresh = patterns.flatMap((pattern) => {
+      const found = find(pattern);
+      const written = found.filter((path) => before.get(path) !== stampOf(path));
+      const stale = found.length > 0 ? `: ${found[0]} is from before it started` : '';
+      if (written.length === 0) problems.push(`The command wrote no file that matches --junit ${pattern}${stale}.`);
+      return written;
+    });
+    const cases = [...new Set(fresh)]
+      .sort((a, b) => modifiedMs(a) - modifiedMs(b))
+      .flatMap((path) => {
+        try {
+          return readJunit(path);
+        } catch (error) {
+          if (!(error instanceof UserError)) throw error;
+          problems.push(error.message);
+          return [];
+        }
+      });
+    return { tests: cases.map(toTest), problems };
+  };
+}
+
+/** Clocks differ between machines and file systems, so a file is compared with its earlier self and not with a time. */
+function stampOf(path: string): string {
+  try {
+    const { mtimeNs, size, ino } = statSync(path, { bigint: true });
+    return [mtimeNs, size, ino].join();
+  } catch {
+    return 'unreadable';
+  }
+}
+
+function modifiedMs(path: string): number {
+  return Number(stampOf(path).split(',')[0]) / 1e6 || 0;
+}
+
+function toTest({ name, className, outcome, message, body, output, durationMs }: JunitCase): SuiteTest {
+  const failed = outcome === 'failed' || outcome === 'error';
+  // CTest has nothing but the output.
+  const oom = failed ? (classifyText(`${body}\n${message}`) ?? (body ? null : classifyText(output))) : null;
+  return {
+    name: className && className !== name ? `${className}.${name}` : name,
+    outcome: failed ? 'failed' : outcome,
+    durationMs: durationMs ?? 0,
+    message: message || body,
+    ...(oom && { named: { oom } }),
+  };
+}

@@ -1,0 +1,105 @@
+// Runs a user's command so that nothing it starts outlives it.
+import { readdirSync, readFileSync } from 'node:fs';
+import { constants } from 'node:os';
+import { join } from 'node:path';
+import { execaSync } from 'execa';
+import { UserError } from '../errors.js';
+import { type Notes, numberNote } from '../journal/notes.js';
+import { JOURNAL_FILE, readJournal } from '../journal/read.js';
+import { LOG_FILE } from '../supervisor/log.js';
+import { type Exit, type Supervised, type Supervision, superviseProcess } from '../supervisor/process.js';
+import { PERCENT_VARIABLE, toWindowsCommand } from './windows.js';
+
+export type Launch = Pick<Supervision, 'timeoutMs' | 'signal' | 'isStalled' | 'onOutput'> & {
+  command: readonly string[];
+  cwd: string;
+  /** An undefined value takes the variable away. */
+  env: Record<string, string | undefined>;
+  /** Absolute. */
+  folder: string;
+  /** Undefined where it could not be built. */
+  probe: string | undefined;
+};
+
+/** `notes` are the launcher's: counters as `start` and `end`, and `command.leftovers`. */
+export type Launched = Supervised & { notes: Notes };
+
+const WINDOWS = process.platform === 'win32';
+const LOG_HALF_BYTES = 8 << 20;
+
+export async function launchCommand({ command, probe, folder, ...rest }: Launch): Promise<Launched> {
+  const env = { ...rest.env, ...(WINDOWS && PERCENT_VARIABLE), PINPROBE_CASE_FOLDER: folder };
+  const common = { ...rest, env, logPath: join(folder, LOG_FILE), logHalfBytes: LOG_HALF_BYTES };
+  const windows = WINDOWS ? toWindowsCommand(command, rest.cwd, { ...process.env, ...env }) : undefined;
+  if (WINDOWS && !windows) {
+    const exit: Exit = { type: 'not-started', reason: 'no such file or folder' };
+    return { exit, durationMs: 0, outputTail: '', notes: new Map() };
+  }
+
+  if (probe === undefined) {
+    const [file = '', ...args] = windows ? [windows.file, ...windows.line.slice(1)] : command;
+    const supervised = await superviseProcess({
+      ...common,
+      file,
+      args,
+      ...(windows && { quotedName: windows.line[0], stop: killWindowsTree }),
+    });
+    killByMark(folder);
+    return { ...supervised, notes: new Map() };
+  }
+
+  const supervised = await superviseProcess({
+    ...common,
+    file: probe,
+    args: ['--launch', String(process.pid), folder, ...(windows ? [windows.file, windows.line.join(' ')] : command)],
+    endsWithParent: true,
+    // SIGKILL would end the launcher before it had ended the tree.
+    ...(!WINDOWS && { stop: (id: number) => process.kill(id, 'SIGTERM') }),
+  });
+  const { exit, outputTail } = supervised;
+  const journal = readJournal(join(folder, JOURNAL_FILE));
+  if (!journal && (exit.type === 'exited' || exit.type === 'not-started'))
+    throw new UserError(`The probe could not start the command. ${exit.type === 'exited' ? outputTail : exit.reason}`);
+  if (journal?.ending !== 'completed') killByMark(folder);
+  const notes = journal?.notes ?? new Map<string, string>();
+  if (exit.type === 'stopped') return { ...supervised, notes };
+  const signal = exit.type === 'signalled' ? exit.signal : 'a signal to its launcher';
+  return { ...supervised, notes, exit: readExit(notes) ?? { type: 'signalled', signal } };
+}
+
+/** How the command ended, by the launcher's notes. Undefined when the launcher was stopped first. */
+function readExit(notes: Notes): Exit | undefined {
+  const code = numberNote(notes, 'command.exitCode');
+  if (code !== undefined) return { type: 'exited', code };
+  const signal = numberNote(notes, 'command.signal');
+  const name = Object.entries(constants.signals).find(([, number]) => number === signal)?.[0];
+  if (signal !== undefined) return { type: 'signalled', signal: name ?? `signal ${signal}` };
+  const reason = notes.get('command.notStarted');
+  return reason === undefined
+    ? undefined
+    : { type: 'not-started', reason: reason.replace(/^./, (c) => c.toLowerCase()) };
+}
+
+function killWindowsTree(id: number): void {
+  const taskkill = join(process.env.SystemRoot ?? 'C:\\Windows', 'System32', 'taskkill.exe');
+  execaSync(taskkill, ['/T', '/F', '/PID', String(id)], { reject: false, stdio: 'ignore', timeout: 5000 });
+  process.kill(id);
+}
+
+/** Without a launcher, the command's descendants are known on Linux by the variable that names this try's folder. */
+function killByMark(folder: string): void {
+  if (process.platform !== 'linux') return;
+  const mark = `\0PINPROBE_CASE_FOLDER=${folder}\0`;
+  const killIfMarked = (id: string): boolean => {
+    try {
+      return `\0${readFileSync(`/proc/${id}/environ`, 'utf8')}`.includes(mark) && process.kill(Number(id), 'SIGKILL');
+    } catch {
+      // Gone, or another user's.
+      return false;
+    }
+  };
+  // One may have started another in the meantime.
+  for (let round = 0; round < 10; round++) {
+    if (readdirSync('/proc').filter((name) => /^\d+$/.test(name) && killIfMarked(name)).length === 0) return;
+  }
+}

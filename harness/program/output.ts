@@ -1,0 +1,25 @@
+import { StringDecoder } from 'node:string_decoder';
+import { LogScanner } from '../scan/log.js';
+import type { Lists } from '../scan/tally.js';
+
+/** Looks for OOMs in a program's output as it comes, since the log keeps only both ends of a long one. */
+export class OutputScanner {
+  readonly #decoder = new StringDecoder('utf8');
+  readonly #scanner = new LogScanner();
+  readonly #onText: ((text: string) => void) | undefined;
+
+  constructor(onText?: (text: string) => void) {
+    this.#onText = onText;
+  }
+
+  write(chunk: Buffer): void {
+    // Without its zero bytes, the ASCII of UTF-16 comes through.
+    const text = this.#decoder.write(chunk).replaceAll('\0', '');
+    this.#scanner.push(text);
+    this.#onText?.(text);
+  }
+
+  finish(): Lists['ooms'] {
+    return this.#scanner.finish().ooms;
+  }
+}

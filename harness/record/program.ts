@@ -1,0 +1,90 @@
+// What is known of a user's own program or pytest session, besides what every case has.
+import * as z from 'zod';
+import { callSchema, evidenceSchema } from './evidence.js';
+
+export const PHASES = ['collect', 'setup', 'call', 'teardown'] as const;
+
+export const testPlaceSchema = z.object({ name: z.string(), phase: z.enum(PHASES).optional() });
+export type TestPlace = z.infer<typeof testPlaceSchema>;
+
+export const testSchema = testPlaceSchema.extend({
+  /** An expected failure is `skipped`. */
+  outcome: z.enum(['passed', 'failed', 'skipped']),
+  durationMs: z.number(),
+  /** Of its first failure, or its skip. `phase` is that failure's. */
+  message: z.string().optional(),
+  /** It failed of an OOM. */
+  oom: z.literal(true).optional(),
+});
+export type Test = z.infer<typeof testSchema>;
+
+/** Like buffers or pools. For pools, `bytes` is the cap, and 0 none. */
+export const holdingSchema = z.object({
+  api: z.string(),
+  location: z.enum(['host', 'device']),
+  count: z.number(),
+  bytes: z.number(),
+});
+export type Holding = z.infer<typeof holdingSchema>;
+
+export const importSchema = z.object({
+  module: z.string(),
+  /** It came from a file that an installed distribution lists. */
+  verified: z.boolean(),
+  /** Where it was imported from. Absent when it could not be. */
+  origin: z.string().optional(),
+  /** Where the installed copy is. */
+  installed: z.string().optional(),
+  distribution: z.string().optional(),
+  version: z.string().optional(),
+  editable: z.boolean().optional(),
+  error: z.string().optional(),
+});
+export type Import = z.infer<typeof importSchema>;
+
+export const programSchema = z.object({
+  command: z.array(z.string()),
+  exitCode: z.number().optional(),
+  /** `unused`: no process started the driver. `unavailable` comes with a warning that says why. */
+  tracing: z.enum(['memory', 'all', 'off', 'unused', 'unavailable']),
+  /** The file in the case's folder that the boundary comes from, and which of its OOMs that is, from 0. */
+  trace: z.object({ file: z.string().regex(/^trace-[\d-]+\.bin$/), oomIndex: z.number().optional() }).optional(),
+  /** The test of the first OOM or failure, else the one that was running at the end. */
+  test: testPlaceSchema.optional(),
+  /** For an `oom` case. */
+  oom: z
+    .object({
+      source: z.enum(['trace', 'driver-log', 'output']),
+      /** The program's own words for it. Absent when it failed right after the OOM without naming one. */
+      text: z.string().optional(),
+      kind: z.enum(['pinned', 'device', 'ambiguous']),
+      /** Later OOMs: tests where tests are known, else calls or messages. */
+      cascade: z.number(),
+      /** The largest groups that the process held at that moment. */
+      holdings: z.array(holdingSchema),
+    })
+    .optional(),
+  /** OOMs that are not shown to have failed the case, and the first of them. */
+  handledOoms: z
+    .object({
+      count: z.number(),
+      call: callSchema.optional(),
+      text: z.string().optional(),
+      test: testPlaceSchema.optional(),
+      evidence: evidenceSchema.optional(),
+    })
+    .optional(),
+  /** From pytest or `--junit`. In a very large suite `listed` leaves some out, passed tests first. */
+  tests: z
+    .object({ passed: z.number(), failed: z.number(), skipped: z.number(), listed: z.array(testSchema) })
+    .optional(),
+  imports: z.array(importSchema).optional(),
+  /** What limits the result, in whole sentences. */
+  warnings: z.array(z.string()),
+});
+export type ProgramRecord = z.infer<typeof programSchema>;
+
+/** `tests/test_pools.py::test_leak (setup)`. */
+export function formatTest({ name, phase }: TestPlace): string {
+  return phase ? `${name} (${phase})` : name;
+}

@@ -1,0 +1,129 @@
+"""pinprobe's pytest plugin. It only observes, except that a failed --verify-import leaves no test to run.
+
+PYTEST_DONT_REWRITE
+"""
+
+import os
+import re
+import traceback
+
+import pinprobe_events as events
+import pinprobe_imports as imports
+import pytest
+
+# Only decides whether to read the counters. The harness decides what is an OOM.
+_MAY_BE_OOM = re.compile(r"out.?of.?memory|MemoryAllocation|alloc.*fail|fail.*alloc|unable to alloc", re.IGNORECASE)
+_MOST_TEXT = 6000
+
+
+def pytest_configure(config):
+    config.pluginmanager.register(Observer(config), "pinprobe-observer")
+
+
+class Observer:
+    def __init__(self, config):
+        self.config = config
+        self.modules = [name for name in os.environ.get("PINPROBE_VERIFY_IMPORTS", "").split(",") if name]
+        self.counters = _open_counters()
+        self.capture_count = 0
+        self.imports_hold = True
+
+    def runs_tests(self):
+        """False in xdist's first process, which only repeats what its workers report."""
+        return not self.config.pluginmanager.has_plugin("dsession")
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_make_collect_report(self, collector):
+        name = collector.nodeid or "."
+        is_file = isinstance(collector, pytest.File)
+        if is_file:
+            events.write("begin", test=name, phase="collect")
+        result = yield
+        if result.excinfo is None and (is_file or not result.get_result().passed):
+            report = result.get_result()
+            self.describe_failure(report, getattr(getattr(report, "call", None), "excinfo", None))
+            _write_end(report, name, "collect")
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items):
+        # After collection, when sys.path is what the tests will see. An earlier import could hide the shadowing.
+        self.verify_imports()
+        if not self.imports_hold:
+            del items[:]
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_setup(self, item):
+        events.write("begin", test=item.nodeid, phase="setup")
+        yield
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_call(self, item):
+        events.write("begin", test=item.nodeid, phase="call")
+        yield
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_teardown(self, item):
+        events.write("begin", test=item.nodeid, phase="teardown")
+        yield
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, call):
+        # This runs between the failure and the teardown of its fixtures.
+        result = yield
+        if result.excinfo is None:
+            self.describe_failure(result.get_result(), call.excinfo)
+
+    def pytest_runtest_logreport(self, report):
+        if self.runs_tests():
+            _write_end(report, report.nodeid, report.when if report.when in ("setup", "teardown") else "call")
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self):
+        if self.runs_tests() and self.imports_hold:
+            self.verify_imports()  # A test may have imported a module again, from elsewhere.
+        events.write("finish", worker=hasattr(self.config, "workerinput"))
+
+    def verify_imports(self):
+        for module in self.modules:
+            finding = imports.verify(module)
+            self.imports_hold = self.imports_hold and finding["verified"]
+            events.write("import", module=module, **finding)
+
+    def describe_failure(self, report, excinfo):
+        if not report.failed or excinfo is None:
+            return
+        # Python's own traceback, since --tb may have left pytest's with next to nothing.
+        text = "".join(traceback.format_exception(excinfo.type, excinfo.value, excinfo.tb, limit=-12))
+        message = "".join(traceback.format_exception_only(excinfo.type, excinfo.value))
+        report.pinprobe = {"traceback": _clip(text), "message": _clip(message.strip())}
+        if self.counters and _MAY_BE_OOM.search(text):
+            self.counters.pinprobeCaptureCounters(self.capture_count)
+            report.pinprobe["capture"] = self.capture_count
+            self.capture_count += 1
+
+
+def _write_end(report, test, phase):
+    details = getattr(report, "pinprobe", None) if report.failed else None
+    if details is None and not report.passed:
+        skip = report.longrepr[2] if isinstance(report.longrepr, tuple) else None
+        expected = "Expected to fail: %s" % report.wasxfail if hasattr(report, "wasxfail") else None
+        details = {"message": _clip(str(skip or expected or report.longrepr))}
+    seconds = getattr(report, "duration", 0)
+    events.write("end", test=test, phase=phase, outcome=report.outcome, seconds=seconds, **(details or {}))
+
+
+def _clip(text):
+    half = _MOST_TEXT // 2
+    return text if len(text) <= _MOST_TEXT else text[:half] + "\n...\n" + text[-half:]
+
+
+def _open_counters():
+    """The tracer's library reads the OS's counters, also when it traces nothing. None when there is no library."""
+    try:
+        import ctypes
+
+        library = ctypes.CDLL(os.environ["PINPROBE_TRACER"])
+        library.pinprobeOpenCounters()
+        return library
+    except (ImportError, KeyError, OSError, AttributeError):
+        return None

@@ -1,0 +1,78 @@
+// What there is to say of a user's own program.
+import { formatTest, type Holding, type Import, type ProgramRecord } from '../../harness/record/program.js';
+import type { CaseRecord } from '../../harness/record/schema.js';
+import { caseFolder, countOf, formatBytes, formatCount } from '../../harness/record/vocabulary.js';
+import { type LabelledLine, labelled } from '../text/blocks.js';
+import { clip } from '../text/clean.js';
+
+const SOURCES = { trace: '', 'driver-log': "the driver's log", output: "the program's own words" };
+const MEMORY = { pinned: 'pinned memory', device: 'GPU memory', ambiguous: '' };
+
+/** The lines of the answer that follow the cause of an OOM. */
+export function listOomFacts({ program, message }: CaseRecord): LabelledLine[] {
+  if (!program?.oom) return [];
+  const { source, text, kind, cascade, holdings } = program.oom;
+  const later = program.tests
+    ? `${countOf(cascade, 'later test')} failed of an OOM too`
+    : countOf(cascade, 'later OOM');
+  return [
+    ...labelled('Error', text),
+    ...labelled('Holding', holdings.map(describeHolding).join('; ')),
+    ...labelled('Cascade', cascade > 0 ? later : ''),
+    ...labelled(
+      'Source',
+      SOURCES[source] && [SOURCES[source], MEMORY[kind]].filter(Boolean).join(', which points to '),
+    ),
+    ...labelled('Detail', message),
+  ];
+}
+
+export function listProgramFacts({ program }: CaseRecord): LabelledLine[] {
+  if (!program) return [];
+  const { command, exitCode, tests, imports = [], trace } = program;
+  return [
+    ...labelled(
+      'Command',
+      clip(command.map((word) => (/^[^\s"]+$/.test(word) ? word : JSON.stringify(word))).join(' '), 2000),
+    ),
+    ...labelled('Exit code', exitCode === undefined ? '' : String(exitCode)),
+    ...labelled('Tests', tests && describeTests(tests)),
+    ...imports.filter(({ verified }) => verified).flatMap((each) => labelled('Import', describeImport(each))),
+    ...labelled('Trace', trace?.file),
+  ];
+}
+
+export function describeImport({ module, distribution, version, origin }: Import): string {
+  return `${module} is ${distribution} ${version}, from ${origin}`;
+}
+
+/** `tests/test_pools.py::test_leak (call) of `, to go before the case's name. A failed test's message names it already. */
+export function placeInTest({ program, outcome }: CaseRecord): string {
+  return program?.test && outcome !== 'error' ? clip(formatTest(program.test), 500) : '';
+}
+
+/** Undefined where a reproducer can be made, which is the next step then. */
+export function adviseOnProgram(result: CaseRecord): string | undefined {
+  const { program, outcome, explanation } = result;
+  if (!program || program.oom?.source === 'trace') return undefined;
+  const log = `Its output is in ${caseFolder(result)}/output.log.`;
+  if (explanation) return `${explanation.remedy} ${log}`;
+  const more =
+    program.tracing === 'memory' && result.boundary?.returned !== false ? ' --trace all shows every driver call.' : '';
+  if (outcome === 'timeout') return `Raise --timeout if it is only slow.${more} ${log}`;
+  if (outcome === 'killed') return `Look for what ended the process: a job limit, a watchdog or the system log. ${log}`;
+  return outcome === 'crashed' ? `${log}${more}` : log;
+}
+
+function describeTests({ passed, failed, skipped }: NonNullable<ProgramRecord['tests']>): string {
+  return `${formatCount(passed)} passed, ${formatCount(failed)} failed, ${formatCount(skipped)} skipped`;
+}
+
+function describeHolding({ api, location, count, bytes }: Holding): string {
+  if (api === 'cuMemPoolCreate')
+    return bytes === 0
+      ? countOf(count, `uncapped ${location} pool`)
+      : `${countOf(count, `${location} pool`)} capped at ${formatBytes(bytes)}`;
+  if (/DefaultMemPool$/.test(api)) return countOf(count, `default ${location} pool`);
+  return `${countOf(count, 'buffer')} of ${formatBytes(bytes)} from ${api}`;
+}
