@@ -4,12 +4,14 @@ import type { Figure } from './figure.js';
 import { benchHarness, benchProbe } from './probe.js';
 import { benchScale } from './scale.js';
 import { benchScan } from './scan.js';
+import { benchTracer } from './tracer.js';
 
 const BENCHMARKS: Record<string, () => Promise<Figure[]>> = {
   probe: benchProbe,
   harness: benchHarness,
   scale: benchScale,
   scan: benchScan,
+  tracer: benchTracer,
 };
 const BY_DEFAULT = ['probe', 'harness'];
 
