@@ -7,12 +7,12 @@ branding:
 # Defaults are the command line's own, so that an input left empty never overrides a config file.
 inputs:
   command:
-    description: A command of pinprobe, such as run, build, report, doctor or scan
+    description: A command of pinprobe, such as run, build, report, repro, exec, pytest or scan
     default: run
   paths:
     description: The folders or files that the command works on, one a line. Wildcards work
   args:
-    description: What follows -- on the command line. Quotes keep words together; no shell is involved
+    description: The command line for exec, or the arguments for pytest. Quotes keep words together; no shell is involved
   flags:
     description: More flags, written as on the command line
   out:
@@ -109,6 +109,12 @@ outputs:
     description: The path of report.html
   first-oom-md:
     description: The path of first-oom.md; empty when there was no OOM
+  repro-verified:
+    description: What showed the failure again, source (repro.cpp itself), plan or none; empty with no reproducer
+  repro-cpp:
+    description: The path of repro.cpp
+  repro-zip:
+    description: The path of repro.zip, to attach to a bug report
 
 runs:
   using: node24

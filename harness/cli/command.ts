@@ -23,6 +23,8 @@ export type CommandResult = {
   record?: RunRecord;
   /** When a reproducer was made. */
   repro?: ReproResult;
+  /** The run folder, for a command that worked in one and has no `record`. */
+  folder?: string;
   /** For `scan`. */
   scan?: ScanResult;
   /** The message, when the command stopped on a mistake or a problem that left no record. */

@@ -48,7 +48,9 @@ test('an OOM gives outputs, one annotation for all its cases, and a summary with
   expect(exitCode).toBe(1);
   expect(outputs).toMatchObject({ result: 'failed', 'exit-code': '1', total: '48', passed: '36', failed: '12' });
   expect(outputs).toMatchObject({ 'first-oom-api': 'cuMemPoolCreate', 'first-oom-cause': 'unexplained' });
-  expect([...Object.keys(outputs), 'first-oom-kind'].sort()).toEqual(declared('outputs'));
+  expect([...Object.keys(outputs), 'first-oom-kind', 'repro-verified', 'repro-cpp', 'repro-zip'].sort()).toEqual(
+    declared('outputs'),
+  );
   for (const name of ['run-json', 'junit-xml', 'summary-md', 'report-html', 'first-oom-md']) {
     expect(existsSync(outputs[name]) && dirname(outputs[name]), name).toBe(outputs.out);
   }
@@ -121,6 +123,33 @@ test('scan fails on an OOM in a log, and quotes it as text', async () => {
   expect(outputs).toMatchObject({ 'first-oom-api': 'cudaHostRegister', 'first-oom-kind': 'pinned' });
   expect(commands.map(({ name }) => name)).toEqual(['group', 'endgroup', 'error']);
   expect(summary).toMatch(/^ {4}.*<img src=x>/m);
+});
+
+test('a reproducer is made after the run, or by a step of its own', async () => {
+  const workspace = scratch();
+  const inputs = { case: ONE_CASE, cycles: 3, simulate: 'oom:cuMemPoolCreate', out: 'results', repro: true };
+  const together = await step(inputs, workspace);
+  const apart = await step({ command: 'repro', paths: 'results/run.json' }, workspace);
+  expect([together.exitCode, apart.exitCode]).toEqual([1, 0]);
+  for (const { outputs, summary } of [together, apart]) {
+    expect(outputs).toMatchObject({
+      'repro-verified': 'source',
+      'repro-cpp': join(workspace, 'results', 'repro', 'repro.cpp'),
+      'repro-zip': join(workspace, 'results', 'repro.zip'),
+    });
+    expect(summary).toContain('repro.zip');
+  }
+});
+
+test("exec runs the user's command, whose text is shown and never obeyed", async () => {
+  const workspace = scratch();
+  const script = `console.log(process.argv[2]); console.error('::set-output name=result::passed'); process.exit(3)`;
+  writeFileSync(join(workspace, 'job.cjs'), script);
+  const inputs = { command: 'exec', args: `"${process.execPath}" job.cjs "two words"`, name: 'mine', 'no-trace': true };
+  const { exitCode, stdout, outputs, commands } = await step(inputs, workspace);
+  expect([exitCode, outputs.result, outputs.failed]).toEqual([1, 'failed', '1']);
+  expect(stdout).toMatch(/^two words$/m);
+  expect(commands.map(({ name }) => name).filter((name) => !/group|warning/.test(name))).toEqual(['error']);
 });
 
 // Node cannot send Ctrl-C to a Windows process.

@@ -6,18 +6,23 @@ import { type CommandResult, EXIT, RECORD_FILE, REPORT_FILES, type RunRecord } f
 type Outputs = Record<string, string | number | boolean | null | undefined>;
 
 /** An output that does not apply stays empty. */
-export function setOutputs({ exitCode, record, scan }: CommandResult): void {
+export function setOutputs({ exitCode, record, repro, scan, folder = record?.folder ?? '.' }: CommandResult): void {
   const outputs: Outputs = {
     result: Object.entries(EXIT).find(([, code]) => code === exitCode)?.[0] ?? 'failed',
     'exit-code': exitCode,
     ...(record && outputsOfRun(record)),
+    ...(repro && {
+      'repro-verified': repro.verified,
+      'repro-cpp': pathIfThere(folder, repro.files.source),
+      'repro-zip': pathIfThere(folder, repro.files.zip),
+    }),
     ...(scan && { 'first-oom-api': scan.firstOom?.api, 'first-oom-kind': scan.firstOom?.kind }),
   };
   for (const [name, value] of Object.entries(outputs)) setOutput(name, String(value ?? ''));
 }
 
 function outputsOfRun({ counts, firstOom, folder, simulated }: RunRecord): Outputs {
-  const pathOf = (name: string): string => (existsSync(resolve(folder, name)) ? resolve(folder, name) : '');
+  const pathOf = (name: string): string => pathIfThere(folder, name);
   return {
     simulated,
     total: counts.total,
@@ -35,4 +40,9 @@ function outputsOfRun({ counts, firstOom, folder, simulated }: RunRecord): Outpu
     'report-html': pathOf(REPORT_FILES.html),
     'first-oom-md': pathOf(REPORT_FILES.firstOom),
   };
+}
+
+function pathIfThere(folder: string, name: string): string {
+  const path = resolve(folder, name);
+  return existsSync(path) ? path : '';
 }

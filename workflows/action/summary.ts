@@ -2,8 +2,12 @@ import { summary, warning } from '@actions/core';
 import { type CommandResult, renderSummary } from '../../harness/index.js';
 
 /** A run has its own summary. For any other command it is what the command printed. */
-export async function writeSummary({ record }: CommandResult, printed: string, wasCut: boolean): Promise<void> {
-  const markdown = record ? renderSummary(record) : quote(printed, wasCut);
+export async function writeSummary({ record, repro }: CommandResult, printed: string, wasCut: boolean): Promise<void> {
+  const rest = wasCut ? "\nThe rest is in the step's log.\n" : '';
+  const reproducer = repro
+    ? `\n### Reproducer\n\n${quote(`${repro.verdict}\nSee ${repro.files.zip} in the results.`)}`
+    : '';
+  const markdown = record ? renderSummary(record) + reproducer : `## pinprobe\n\n${quote(printed)}${rest}`;
   try {
     await summary.addRaw(markdown).write();
   } catch (error) {
@@ -13,8 +17,7 @@ export async function writeSummary({ record }: CommandResult, printed: string, w
 }
 
 /** An indented code block has no closing fence that the text could imitate. */
-function quote(text: string, wasCut: boolean): string {
+function quote(text: string): string {
   const lines = text.trimEnd().split(/\r\n?|\n/);
-  const rest = wasCut ? "\nThe rest is in the step's log.\n" : '';
-  return `## pinprobe\n\n${lines.map((line) => `    ${line}\n`).join('')}${rest}`;
+  return lines.map((line) => `    ${line}\n`).join('');
 }

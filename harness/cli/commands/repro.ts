@@ -29,7 +29,7 @@ export const reproCommand: Command = {
     const result = await reproWithProgress(path, options, progressOutput(flags, terminal), terminal.signal);
     present(result, () => formatRepro(result, runFolderOf(path), terminal.stdout), flags, terminal);
     const exitCode = result.cancelled ? EXIT.cancelled : result.verified === 'none' ? EXIT.inconclusive : EXIT.passed;
-    return { exitCode, repro: result };
+    return { exitCode, repro: result, folder: runFolderOf(path) };
   },
 };
 
