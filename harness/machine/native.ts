@@ -34,8 +34,7 @@ export async function prepareNative(choice: NativeChoice, signal?: AbortSignal):
     given ? undefined : buildPart('probe', { signal }),
     simulating && !givenSimulator ? buildPart('simulator', { signal }) : undefined,
   ]);
-  const givenLog = beside(BUILD_LOG_FILE);
-  const logs = [givenLog && readFileSync(givenLog, 'utf8'), probe?.log, simulator?.log].filter(Boolean);
+  const logs = [readOwnLog(beside(BUILD_LOG_FILE)), probe?.log, simulator?.log].filter(Boolean);
   return {
     probe: given ?? probe?.path ?? '',
     driver: simulating ? (givenSimulator ?? simulator?.path) : locateDriver(choice.driver),
@@ -43,6 +42,12 @@ export async function prepareNative(choice: NativeChoice, signal?: AbortSignal):
     compiler: probe?.compiler,
     buildLog: logs.length > 0 ? logs.join('\n') : undefined,
   };
+}
+
+/** A probe may have been copied next to some other build's log. */
+function readOwnLog(path: string | undefined): string | undefined {
+  const log = path && readFileSync(path, 'utf8');
+  return log?.includes(partFileName('probe')) ? log : undefined;
 }
 
 /** A bare name that is no file here is left for the system's loader to find. */

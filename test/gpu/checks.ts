@@ -148,7 +148,10 @@ const refused = ({ cases }) =>
   );
 
 const FACTORS = [
-  ...['allocators', 'warm', 'leaks', 'streams', 'copy', 'regions', 'checkpoint'].map((name) => preset(name)),
+  ...['allocators', 'warm', 'leaks', 'streams', 'copy', 'regions'].map((name) => preset(name)),
+  { ...preset('checkpoint', ['--set', 'allocator=host-alloc,host-register']), name: 'checkpoint without a pool' },
+  // Driver 580.178.04 fails this one. See docs/measurements.md.
+  { ...preset('checkpoint', ['--set', 'allocator=host-pool,numa-pool,default-pool']), name: 'checkpoint with a pool' },
   preset('gpus', ['--devices', 'all']),
   preset('retain', [], (record) => {
     passes(record);
