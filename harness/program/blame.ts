@@ -16,53 +16,82 @@ export type Blame = {
 
 /** A failure that names no OOM is put down to one only this soon after it. */
 const SOON_NS = 10_000_000_000n;
+/** Words of a failure that could be about an OOM without naming one, down to its bare status. */
+const HINT =
+  /cuda|\bcu(?:mem|result)|alloc|memory|\bpin|\bnull|(?:status|error|err|code|returned|result)\W{1,3}2\b|\b2 [!=]= 0\b|\b0 [!=]= 2\b/i;
+/** An exception's last line, as Python, Java and others print it. */
+const EXCEPTION = /^(?:\[\w+\]: )?[\w.]+(?:Error|Exception)(?::|$)/;
 
 /** The failed tests that an OOM explains, the first first. `ooms` are in the order they happened. */
 export function blameTests(tests: readonly SuiteTest[], ooms: readonly TracedOom[]): Map<SuiteTest, Blame> {
   const knowsTests = ooms.some(({ test }) => test) || tests.some(({ phase }) => phase);
   const failed = tests.filter(({ outcome }) => outcome === 'failed');
+  const toldCount = knowsTests ? 1 : failed.filter((test) => test.named).length;
   const named = failed.flatMap((test): [SuiteTest, Blame][] => {
     if (!test.named) return [];
     const { oom, phase, evidence } = test.named;
     const own = knowsTests ? ooms.filter((each) => ranIn(each, { name: test.name, phase })) : ooms;
     const inPhase = own.filter((each) => each.test?.phase === phase);
-    const traced = match(inPhase.length > 0 ? inPhase : own, oom, knowsTests ? 1 : countNamed(failed));
+    const traced = match(inPhase.length > 0 ? inPhase : own, oom, toldCount);
     return [[test, { traced, named: oom, evidence, test: { name: test.name, phase: traced?.test?.phase ?? phase } }]];
   });
   // As in `assert status == 0`, whose message holds nothing but a number.
   const silent = failed.flatMap((test): [SuiteTest, Blame][] => {
     const traced = ooms.find((each) => !each.recovered && each.test?.phase === test.phase && ranIn(each, test));
-    return traced?.test && !test.named ? [[test, { traced, named: undefined, test: traced.test }]] : [];
+    return traced?.test && !test.named && HINT.test(test.message ?? '')
+      ? [[test, { traced, named: undefined, test: traced.test }]]
+      : [];
   });
   return new Map([...named, ...silent]);
 }
 
-/** For a failure that no test report explains. `printed` are the OOMs in the output, and `endedNs` when it ended. */
-export function blameProcess(
-  printed: { count: number; examples: readonly TextOom[] },
-  ooms: readonly TracedOom[],
-  endedNs: bigint | undefined,
-): Blame | undefined {
-  const named = printed.examples.find(({ testPassed }) => !testPassed);
+export type LastWords = {
+  /** The OOMs in the output. */
+  printed: { count: number; examples: readonly TextOom[] };
+  /** The end of the output. Empty after a crash, which has no say in its last words. */
+  tail: string;
+  endedNs: bigint | undefined;
+};
+
+/** For a failure that no test report explains. */
+export function blameProcess({ printed, tail, endedNs }: LastWords, ooms: readonly TracedOom[]): Blame | undefined {
+  const texts = printed.examples.filter(({ testPassed }) => !testPassed);
+  const [named] = texts;
   const open = ooms.filter(({ recovered }) => !recovered);
+  const recent = open.filter(({ record }) => {
+    const sinceNs = (endedNs ?? 0n) - record.startNs - BigInt(record.durationNs ?? 0);
+    return sinceNs >= 0n && sinceNs < SOON_NS;
+  });
+  const lines = tail.split(/[\r\n]+/).filter((line) => line.trim());
   if (!named) {
-    const traced = open.find(({ record }) => {
-      const sinceNs = (endedNs ?? 0n) - record.startNs - BigInt(record.durationNs ?? 0);
-      return sinceNs >= 0n && sinceNs < SOON_NS;
-    });
+    const traced = lines.length === 0 || HINT.test(lines.at(-1) ?? '') ? firstOfLastKind(recent) : undefined;
     return traced && { traced, named, test: traced.test };
   }
-  const test = named.test === null ? undefined : { name: named.test };
-  if (test) {
+  if (named.test !== null) {
+    const test = { name: named.test };
     const own = ooms.some((each) => each.test) ? ooms.filter((each) => ranIn(each, test)) : ooms;
     const traced = match(own, named, printed.count);
     return { traced, named, test: traced?.test ?? test };
   }
-  // Outside any test, a printed OOM may be a mere warning. The trace tells whether the program got over it.
-  if (ooms.length > 0 && open.length === 0) return undefined;
-  const [traced] = open.filter((oom) => printed.examples.some((text) => agrees(oom, text)));
-  const words = traced && printed.examples.findLast((text) => agrees(traced, text));
+
+  // Outside any test, a printed OOM may be a mere warning: the program got over it, or went on to die of something else.
+  const wasRaised = texts.some(({ text }) => EXCEPTION.test(text));
+  const lastRaised = lines.findLast((line) => EXCEPTION.test(line));
+  const diedOtherwise = lastRaised !== undefined && !HINT.test(lastRaised);
+  const gotOver = ooms.length > 0 && open.length === 0;
+  if (wasRaised ? diedOtherwise && gotOver : diedOtherwise || gotOver) return undefined;
+  const told = (gotOver ? ooms.slice(-1) : recent.length > 0 ? recent : open).filter((oom) =>
+    texts.some((text) => agrees(oom, text)),
+  );
+  const traced = printed.count >= told.length ? told[0] : firstOfLastKind(told);
+  const words = traced && texts.findLast((text) => agrees(traced, text));
   return { traced, named: words ?? named, test: traced?.test };
+}
+
+/** A program that gives up has often tried the same call with less first. */
+function firstOfLastKind(ooms: readonly TracedOom[]): TracedOom | undefined {
+  const last = ooms.at(-1);
+  return ooms.find(({ file, record }) => file === last?.file && record.api === last.record.api);
 }
 
 /** The traced OOM that a text is about, where `toldCount` failures name one. */
@@ -72,10 +101,6 @@ function match(ooms: readonly TracedOom[], text: TextOom, toldCount: number): Tr
   // With a failure for every OOM, none was handled.
   if (sized || toldCount >= likely.length) return sized ?? likely[0];
   return likely.find(({ recovered }) => !recovered) ?? likely.at(-1);
-}
-
-function countNamed(tests: readonly SuiteTest[]): number {
-  return tests.filter(({ named }) => named).length;
 }
 
 function agrees({ notes }: TracedOom, { kind }: TextOom): boolean {

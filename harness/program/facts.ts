@@ -1,5 +1,5 @@
 // All that one try of a program left, in its folder or with the harness.
-import { closeSync, openSync, readSync } from 'node:fs';
+import { closeSync, openSync, readSync, statSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Notes } from '../journal/notes.js';
 import type { ProgramRecord } from '../record/program.js';
@@ -25,6 +25,8 @@ export type Facts = {
   launcherNotes: Notes;
   outputTail: string;
   printed: Lists['ooms'];
+  /** The output shows that a profiler was refused. */
+  wantedCupti: boolean;
   /** The mode, if the tracer was offered to the program at all. */
   tracing: Exclude<ProgramRecord['tracing'], 'unused'>;
   traces: Trace[];
@@ -42,6 +44,19 @@ export function readDriverOoms(folder: string): { api: string; log: () => string
     api,
     log: () => text.slice(Math.max(0, index - DRIVER_LOG_KEPT_LENGTH), index + line.length),
   }));
+}
+
+/** Libraries look for every function that they know, and the driver logs each that it lacks. */
+export function dropLookups(log: string | undefined): string | undefined {
+  // The first line may have lost its start.
+  return log?.replace(/^(?!\[).*\n(?=\[)/, '').replace(/^.*(?:cuGetProcAddress|exceeds the driver version).*\n?/gm, '');
+}
+
+/** A program that makes failing calls in a loop logs each of them. */
+export function trimDriverLog(folder: string): void {
+  const path = join(folder, DRIVER_LOG_FILE);
+  if ((statSync(path, { throwIfNoEntry: false })?.size ?? 0) > DRIVER_LOG_READ_BYTES)
+    truncateSync(path, DRIVER_LOG_READ_BYTES);
 }
 
 function readStart(path: string): string {

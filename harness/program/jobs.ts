@@ -8,7 +8,7 @@ import type { Job, Observer } from '../run/conduct.js';
 import type { Workplace } from '../run/prepare.js';
 import { CALLS_FILE, CALLS_KEPT } from '../supervisor/probe.js';
 import { partFileName } from '../toolchain/build.js';
-import { DRIVER_LOG_FILE, type Facts } from './facts.js';
+import { DRIVER_LOG_FILE, type Facts, trimDriverLog } from './facts.js';
 import { watchJunit } from './junit.js';
 import { launchCommand } from './launch.js';
 import { OutputScanner } from './output.js';
@@ -69,6 +69,7 @@ async function runProgram(
     launcherNotes: notes,
     outputTail,
     printed: output.finish(),
+    wantedCupti: output.wantedCupti,
     traces,
     pytest,
     tests: pytest?.tests ?? junit?.tests,
@@ -76,6 +77,7 @@ async function runProgram(
   };
   const { result, misuse } = judgeProgram(facts);
   if (misuse) run.problem ??= run.cases.length > 1 ? `${program.id}: ${misuse}` : misuse;
+  trimDriverLog(folder);
   keepEvidence(folder, traces, result.program.trace);
   return { ...result, durationMs };
 }

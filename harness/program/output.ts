@@ -4,6 +4,8 @@ import type { Lists } from '../scan/tally.js';
 
 /** Looks for OOMs in a program's output as it comes, since the log keeps only both ends of a long one. */
 export class OutputScanner {
+  /** A profiler said that CUPTI was taken. */
+  wantedCupti = false;
   readonly #decoder = new StringDecoder('utf8');
   readonly #scanner = new LogScanner();
   readonly #onText: ((text: string) => void) | undefined;
@@ -16,6 +18,7 @@ export class OutputScanner {
     // Without its zero bytes, the ASCII of UTF-16 comes through.
     const text = this.#decoder.write(chunk).replaceAll('\0', '');
     this.#scanner.push(text);
+    this.wantedCupti ||= text.includes('MULTIPLE_SUBSCRIBERS');
     this.#onText?.(text);
   }
 

@@ -38,6 +38,7 @@ export function recoverProgram(folder: string, kind: CaseRecord['kind']): TryRes
     launcherNotes: readJournal(join(folder, JOURNAL_FILE))?.notes ?? new Map(),
     outputTail: log.subarray(-2000).toString(),
     printed: output.finish(),
+    wantedCupti: output.wantedCupti,
     traces: listTraces(folder),
     pytest,
     tests: pytest?.tests,

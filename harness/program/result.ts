@@ -10,7 +10,7 @@ import { CUDA_ERROR_OUT_OF_MEMORY, isFailure } from '../record/vocabulary.js';
 import { describeLastCalls } from '../supervisor/outcome.js';
 import { type Blame, blameProcess, blameTests, ranIn } from './blame.js';
 import { type Ending, judgeEnding } from './ending.js';
-import { type Facts, readDriverOoms } from './facts.js';
+import { dropLookups, type Facts, readDriverOoms } from './facts.js';
 import { recordTests, type SuiteTest } from './suite.js';
 import { readHoldings, readTrace, type TracedOom } from './traces.js';
 
@@ -51,19 +51,20 @@ export function judgeProgram(facts: Facts): { result: Result; misuse: string | u
 /** A hang or a kill is a failure of its own, whatever came before. So is a test that failed in other words. */
 function blameEnding(
   facts: Facts,
-  { outcome, test, abrupt, interrupted }: Ending,
+  { outcome, test, abrupt, interrupted, crash }: Ending,
   ooms: TracedOom[],
 ): Blame | undefined {
   const { printed, endedNs, pytest, exit } = facts;
+  const words = { printed, endedNs, tail: crash ? '' : facts.outputTail };
   if (interrupted || !['error', 'crashed', 'incomplete'].includes(outcome)) return undefined;
   if (exit?.type === 'exited' && exit.code === 0 && !abrupt) return undefined;
   if (test && !abrupt) {
     const [first] = pytest ? [] : printed.examples.filter((oom) => oom.test !== null && !oom.testPassed);
-    return first && blameProcess({ count: printed.count, examples: [first] }, ooms, undefined);
+    return first && blameProcess({ ...words, printed: { ...printed, examples: [first] } }, ooms);
   }
   const own = test ? ooms.filter((oom) => ranIn(oom, test)) : pytest ? ooms.filter((oom) => !oom.test) : ooms;
   // Under pytest, what earlier tests printed has been judged with those tests.
-  const blame = blameProcess(pytest?.tests.length ? { count: 0, examples: [] } : printed, own, endedNs);
+  const blame = blameProcess(pytest?.tests.length ? { ...words, printed: { count: 0, examples: [] } } : words, own);
   return blame && { ...blame, test: blame.test ?? test };
 }
 
@@ -74,7 +75,7 @@ function describeOom(
   ooms: TracedOom[],
   oomTests: Map<SuiteTest, Blame>,
 ): Details {
-  const laterCalls = traced ? countOoms(facts) - ooms.indexOf(traced) - 1 : 0;
+  const laterCalls = traced ? ooms.length - ooms.indexOf(traced) - 1 : 0;
   const cascade = oomTests.size > 0 ? oomTests.size - 1 : named?.test || !traced ? facts.printed.count - 1 : laterCalls;
   const location = traced?.notes.get('request.location');
   const kind = location ? (location === 'host' ? 'pinned' : 'device') : (named?.kind ?? 'ambiguous');
@@ -94,7 +95,7 @@ function describeOom(
     return {
       ...common,
       ...describeLastCalls(journal, CALLS_SHOWN),
-      evidence: readEvidence(journal),
+      evidence: { ...readEvidence(journal), driverLog: dropLookups(journal.notes.get('driver.log')) },
       program: { test, trace, oom: { ...oom, source: 'trace', holdings: readHoldings(traced) } },
     };
   }
@@ -107,7 +108,12 @@ function describeOom(
     ...common,
     boundary: api ? untracedCall(api, named?.sizeBytes ?? undefined) : null,
     lastCalls: [],
-    evidence: { start: machineFigures(facts, 'start'), ...evidence, location: where, driverLog: logged.at(-1)?.log() },
+    evidence: {
+      start: machineFigures(facts, 'start'),
+      ...evidence,
+      location: where,
+      driverLog: dropLookups(logged[0]?.log()),
+    },
     program: { test, oom: { ...oom, source: first ? 'driver-log' : 'output', holdings: [] } },
   };
 }
@@ -184,7 +190,7 @@ function judgeTracing({ tracing, traces }: Facts): ProgramRecord['tracing'] {
 }
 
 function listWarnings(
-  { warnings, traces, launcherNotes, junitProblems }: Facts,
+  { warnings, traces, launcherNotes, junitProblems, wantedCupti, tracing }: Facts,
   message: string | undefined,
 ): string[] {
   const untraced = traces.find(({ problem }) => problem)?.problem;
@@ -195,6 +201,9 @@ function listWarnings(
       `Driver calls were not traced: ${untraced}. OOMs are taken from the driver's log and the output instead.`,
     traces.some(({ isFull }) => isFull) &&
       'A process met more than 256 different OOMs. The later ones are only counted.',
+    wantedCupti &&
+      tracing !== 'off' &&
+      'The program asked for CUPTI, as a profiler does, and the tracer held it. Use --no-trace to profile.',
     launcherNotes.has('command.leftovers') && 'The command left processes running, and they were ended.',
   ].filter((text) => typeof text === 'string');
 }

@@ -29,6 +29,8 @@ Child spawnSelf(const std::vector<std::string>& arguments);
 // Does not wait. Once it has answered true, `child` is no longer valid.
 bool hasExited(Child child);
 void killProcess(uint32_t id);
+// True when in doubt.
+bool isAlive(uint32_t id);
 
 // ---- tree.cpp
 
@@ -41,8 +43,8 @@ struct TreeEnding {
 // Runs a command until it ends, `parentId` ends or, on Linux, this process is asked to stop. On Windows `command` is
 // the program's path and its whole command line.
 TreeEnding runTree(const std::vector<std::string>& command, uint32_t parentId);
-// Kills all that is left of the command and its descendants, and waits for that. False when nothing was left.
-bool endTree();
+// Kills what is left of the command and its descendants after `graceMs`, and waits for that. False when nothing was.
+bool endTree(uint32_t graceMs);
 
 // ---- modules.cpp
 // For a library inside somebody else's process.

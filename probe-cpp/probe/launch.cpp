@@ -28,7 +28,9 @@ int launchCommand(const std::vector<std::string>& words) {
   if (ending.kind == os::TreeEnding::Signalled) journal.note("command", "signal", ending.code);
   if (ending.kind == os::TreeEnding::NotStarted) journal.note("command", "notStarted", ending.reason);
   evidence::captureCounters(journal, "end");
-  if (os::endTree() && ending.kind != os::TreeEnding::Stopped) journal.note("command", "leftovers", 1);
+  // Helpers such as Python's resource tracker end by themselves, a moment after the command.
+  const bool stopped = ending.kind == os::TreeEnding::Stopped;
+  if (os::endTree(stopped ? 0 : 500) && !stopped) journal.note("command", "leftovers", 1);
   journal.recordEnding(journal::Ending::Completed);
   return 0;
 }

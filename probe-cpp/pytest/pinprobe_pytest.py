@@ -74,8 +74,11 @@ class Observer:
             self.describe_failure(result.get_result(), call.excinfo)
 
     def pytest_runtest_logreport(self, report):
-        if self.runs_tests():
-            _write_end(report, report.nodeid, report.when if report.when in ("setup", "teardown") else "call")
+        if not self.runs_tests():
+            return
+        _write_end(report, report.nodeid, report.when if report.when in ("setup", "teardown") else "call")
+        if hasattr(report, "context"):  # Only a subtest has ended.
+            events.write("begin", test=report.nodeid, phase="call")
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self):

@@ -7,7 +7,7 @@
 namespace pinprobe::tracer {
 namespace {
 
-constexpr journal::Capacity kCountersJournal{1, 0, 32 << 10};
+constexpr journal::Capacity kCountersJournal{1, 0, 128 << 10};
 journal::Journal countersJournal;
 uint32_t countersOwner = 0;
 

@@ -49,6 +49,10 @@ Trace* Trace::open(const std::string& folder, bool everyCall, bool forked) {
   noteStart(trace->journal);
   void* const driver = findLoadedDriver();
   trace->driver_ = driver ? cu::bindApi(driver) : cu::Api{};
+#ifndef _WIN32
+  // It can only fail here, and would leave a line in the driver's log.
+  trace->driver_->cuDeviceGetLuid = nullptr;
+#endif
   if (driver) {
     exchangeCaptureMode =
         reinterpret_cast<decltype(exchangeCaptureMode)>(os::findSymbol(driver, "cuThreadExchangeStreamCaptureMode"));

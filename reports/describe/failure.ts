@@ -89,7 +89,7 @@ export function listExclusions(explanation: Explanation | undefined): LabelledLi
 }
 
 export function listNextStep(record: RunRecord, result: CaseRecord | undefined): LabelledLine[] {
-  const forProgram = result && adviseOnProgram(result);
+  const forProgram = result && adviseOnProgram(result, record.folder);
   if (forProgram) return labelled('Next', forProgram);
   const advice = result && (result.explanation?.remedy ?? adviseOn(result, record));
   // A folder that starts with a dash would read as a flag.

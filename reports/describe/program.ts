@@ -46,16 +46,18 @@ export function describeImport({ module, distribution, version, origin }: Import
   return `${module} is ${distribution} ${version}, from ${origin}`;
 }
 
-/** `tests/test_pools.py::test_leak (call) of `, to go before the case's name. A failed test's message names it already. */
+/** `tests/test_pools.py::test_leak (call)`. A failed test's message names it already. */
 export function placeInTest({ program, outcome }: CaseRecord): string {
   return program?.test && outcome !== 'error' ? clip(formatTest(program.test), 500) : '';
 }
 
 /** Undefined where a reproducer can be made, which is the next step then. */
-export function adviseOnProgram(result: CaseRecord): string | undefined {
+export function adviseOnProgram(result: CaseRecord, runFolder: string): string | undefined {
   const { program, outcome, explanation } = result;
   if (!program || program.oom?.source === 'trace') return undefined;
-  const log = `Its output is in ${caseFolder(result)}/output.log.`;
+  if (outcome === 'error' && program.exitCode === undefined)
+    return 'Check the name and PATH. No shell reads the command.';
+  const log = `Its output is in ${runFolder}/${caseFolder(result)}/output.log.`;
   if (explanation) return `${explanation.remedy} ${log}`;
   const more =
     program.tracing === 'memory' && result.boundary?.returned !== false ? ' --trace all shows every driver call.' : '';

@@ -3,5 +3,5 @@ import { buildPart } from '../../harness/toolchain/build.js';
 
 /** Builds once what the test files would otherwise each build at the same moment. */
 export default async function setup() {
-  await Promise.all([execaNode('scripts/build.mjs'), buildPart('probe'), buildPart('simulator')]);
+  await Promise.all([execaNode('scripts/build.mjs'), buildPart('probe'), buildPart('simulator'), buildPart('tracer')]);
 }

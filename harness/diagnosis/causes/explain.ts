@@ -59,8 +59,8 @@ export function explainCase(
   ];
   const answer = winner ? stateCause(winner) : admitUnexplained(scene, ruledOut, suspects);
   const explanation = { ...answer, ruledOut, unchecked };
-  const { oom, tracing } = result.program ?? {};
-  return oom && oom.source !== 'trace' ? weakenForUntraced(explanation, tracing) : explanation;
+  const oom = result.program?.oom;
+  return oom && oom.source !== 'trace' ? weakenForUntraced(explanation, scene) : explanation;
 }
 
 type Answer = Omit<Explanation, 'ruledOut' | 'unchecked'>;

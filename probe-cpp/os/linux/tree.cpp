@@ -87,7 +87,8 @@ TreeEnding runTree(const std::vector<std::string>& command, uint32_t parentId) {
   }
 }
 
-bool endTree() {
+bool endTree(uint32_t graceMs) {
+  for (uint32_t waitedMs = 0; waitedMs < graceMs && reapAndCheckForChildren(); waitedMs += 2) usleep(2000);
   const bool hadAny = reapAndCheckForChildren();
   // Each death hands us the next generation. One that may not be killed, as after sudo, is not waited for.
   while (reapAndCheckForChildren() && killChildren() > 0) usleep(2000);

@@ -59,9 +59,9 @@ TreeEnding runTree(const std::vector<std::string>& command, uint32_t parentId) {
   return {TreeEnding::Exited, static_cast<uint32_t>(code), {}};
 }
 
-bool endTree() {
+bool endTree(uint32_t graceMs) {
   // The command's console host is in the job too, and leaves a moment after its last client.
-  for (int waitedMs = 0; waitedMs < 500 && countTreeProcesses() > 0; waitedMs += 10) Sleep(10);
+  for (uint32_t waitedMs = 0; waitedMs < graceMs && countTreeProcesses() > 0; waitedMs += 10) Sleep(10);
   const bool hadAny = countTreeProcesses() > 0;
   TerminateJobObject(treeJob, 1);
   for (int waitedMs = 0; waitedMs < 15000 && countTreeProcesses() > 0; waitedMs += 10) Sleep(10);
