@@ -1,6 +1,8 @@
-import { renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { errorCode, reasonOf, UserError } from '../errors.js';
+
+export type Content = string | Uint8Array;
 
 const HELD_BY_ANOTHER = ['EPERM', 'EBUSY', 'EACCES'];
 const PATIENCE_MS = 2000;
@@ -10,18 +12,36 @@ export function temporaryName(path: string): string {
 }
 
 /** A reader sees the old content or the new, never a part of either. */
-export function replaceFile(path: string, content: string | Uint8Array): void {
-  const temporary = temporaryName(path);
+export function replaceFile(path: string, content: Content): void {
+  replaceFiles([[path, content]]);
+}
+
+/** All are written before any is replaced, so a disk that fills leaves every one as it was. */
+export function replaceFiles(files: readonly (readonly [path: string, content: Content])[]): void {
+  let path = '';
   try {
-    writeFileSync(temporary, content);
-    whenReleased(() => renameSync(temporary, path));
+    for (const file of files) {
+      [path] = file;
+      writeFileSync(temporaryName(path), file[1]);
+    }
+    for ([path] of files) whenReleased(() => renameSync(temporaryName(path), path));
   } catch (error) {
     try {
-      rmSync(temporary, { force: true });
+      for (const [each] of files) rmSync(temporaryName(each), { force: true });
     } catch {
       // The first error is the one to report.
     }
     throw new UserError(`Cannot write ${path}: ${reasonOf(error)}.`);
+  }
+}
+
+/** With its parents. Node's own `recursive` reports a full or read-only disk as "no such file". */
+export function makeFolder(path: string): void {
+  if (!existsSync(path) && dirname(path) !== path) makeFolder(dirname(path));
+  try {
+    mkdirSync(path);
+  } catch (error) {
+    if (!existsSync(path) || !statSync(path).isDirectory()) throw error;
   }
 }
 

@@ -1,21 +1,14 @@
-import {
-  appendFileSync,
-  existsSync,
-  lstatSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  rmdirSync,
-  rmSync,
-} from 'node:fs';
+import { appendFileSync, existsSync, lstatSync, readdirSync, readFileSync, rmdirSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { reasonOf, UserError } from '../errors.js';
-import { replaceFile, temporaryName, whenReleased } from './atomic.js';
+import { readText } from '../text/read.js';
+import { type Content, makeFolder, replaceFile, replaceFiles, temporaryName, whenReleased } from './atomic.js';
 import { MANIFEST_FILE, PROCESS_FILES, RECORD_FILE, REPORT_FILES } from './layout.js';
 import { lockFolder } from './lock.js';
 
 /** A manifest may come from a downloaded artifact, so no entry can climb out of the folder. */
 const SAFE_ENTRY = /^\w[\w.-]*(?:\/\w[\w.-]*)*\/?$/;
+const MAX_MANIFEST_BYTES = 64 << 20;
 const ALWAYS_WRITTEN = [RECORD_FILE, ...Object.values(REPORT_FILES)];
 
 /**
@@ -47,12 +40,14 @@ export class RunFolder {
 
   /** For more work on the run that the folder holds. */
   static open(path: string): RunFolder {
+    let unlock: (() => void) | undefined;
     try {
-      mkdirSync(path, { recursive: true });
-      const manifest = join(path, MANIFEST_FILE);
-      const listed = existsSync(manifest) ? readFileSync(manifest, 'utf8').split(/\r?\n/) : adopt(path);
-      return new RunFolder(path, new Set(listed.filter((name) => SAFE_ENTRY.test(name))), lockFolder(path));
+      makeFolder(path);
+      // The lock comes first: until then, another run can still add to the manifest.
+      unlock = lockFolder(path);
+      return new RunFolder(path, new Set(readManifest(path) ?? adopt(path)), unlock);
     } catch (error) {
+      unlock?.();
       throw unusable(path, error);
     }
   }
@@ -64,7 +59,7 @@ export class RunFolder {
     this.refuseForeign(name);
     try {
       appendFileSync(join(this.path, MANIFEST_FILE), `${name}\n`);
-      mkdirSync(name.endsWith('/') ? path : dirname(path), { recursive: true });
+      makeFolder(name.endsWith('/') ? path : dirname(path));
     } catch (error) {
       throw unusable(this.path, error);
     }
@@ -72,10 +67,15 @@ export class RunFolder {
     return path;
   }
 
-  write(name: string, content: string | Uint8Array): void {
-    const path = this.claim(name);
-    if (name.includes('/')) mkdirSync(dirname(path), { recursive: true });
-    replaceFile(path, content);
+  write(name: string, content: Content): void {
+    this.writeAll({ [name]: content });
+  }
+
+  /** Replaces all of these files, in this order, or none of them. */
+  writeAll(contents: Record<string, Content>): void {
+    const files = Object.entries(contents).map(([name, content]) => [this.claim(name), content] as const);
+    for (const [path] of files) makeFolder(dirname(path));
+    replaceFiles(files);
   }
 
   /** Removes an entry if it is ours, then the folders that this leaves empty. */
@@ -118,6 +118,15 @@ export class RunFolder {
         `${file} is not from a pinprobe run, and would be replaced. Move it, or choose another --out.`,
       );
   }
+}
+
+function readManifest(folder: string): string[] | undefined {
+  const path = join(folder, MANIFEST_FILE);
+  if (!existsSync(path)) return undefined;
+  const lines = readText(path, 'the list of files', MAX_MANIFEST_BYTES).split('\n');
+  // A line that was cut off could name someone else's file, and would spoil the next line.
+  if (lines.pop()) replaceFile(path, lines.map((line) => `${line}\n`).join(''));
+  return lines.filter((name) => SAFE_ENTRY.test(name));
 }
 
 /** A run whose manifest was not copied with it still owns its record and reports. */

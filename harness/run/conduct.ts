@@ -76,8 +76,13 @@ export async function conductRun(conduct: Conduct): Promise<RunRecord> {
   } catch (error) {
     // Whoever waits for the files must not take this run for green.
     run.problem ??= describeProblem(error, conduct.folder);
-    return current();
   }
+  try {
+    conduct.save(current(), false);
+  } catch {
+    // No room even for the record. The last one saved says that it is unfinished, and `report` recovers the rest.
+  }
+  return current();
 }
 
 async function runJob({ run, folder, signal, onProgress }: Conduct, job: Job, index: number): Promise<void> {
