@@ -6,19 +6,18 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdio>
 
 #include "../os.h"
 
 namespace pinprobe::os {
-namespace {
 
 // A process that has died but was not yet waited for has no executable any more.
 bool isAlive(uint32_t id) {
-  char target;
-  return readlink(("/proc/" + std::to_string(id) + "/exe").c_str(), &target, 1) > 0 || errno != ENOENT;
+  char path[32], target;
+  std::snprintf(path, sizeof path, "/proc/%u/exe", id);
+  return readlink(path, &target, 1) > 0 || errno != ENOENT;
 }
-
-}  // namespace
 
 std::vector<std::string> arguments(int argc, char** argv) { return {argv + (argc > 0), argv + argc}; }
 

@@ -105,6 +105,13 @@ void endWithParent(uint32_t parentId) {
   while (watcher && !watchingParent) SwitchToThread();
 }
 
+bool isAlive(uint32_t id) {
+  const HANDLE opened = OpenProcess(SYNCHRONIZE, FALSE, id);
+  if (!opened) return GetLastError() != ERROR_INVALID_PARAMETER;
+  const win32::Handle process(opened);
+  return WaitForSingleObject(process.get(), 0) != WAIT_OBJECT_0;
+}
+
 void exitNow(int code) {
   // ExitProcess, and so _exit, would still call every DllMain, the driver's included.
   for (;;) TerminateProcess(GetCurrentProcess(), static_cast<UINT>(code));
