@@ -83,7 +83,7 @@ async function reproduce(subject: Subject, folder: RunFolder, work: Work): Promi
     redacted: identity !== undefined,
     durationMs: Math.round(performance.now() - startedMs),
   };
-  const shared = hideIn(result, hide);
+  const shared = { ...hideIn(result, hide), runId: result.runId };
   const texts: [string, string][] = [
     [REPRO_FILES.source, findings.source],
     [REPRO_FILES.plan, printPlan(findings.shrunk.plan)],

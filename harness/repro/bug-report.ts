@@ -7,6 +7,7 @@ import { lookOf } from '../../reports/describe/outcomes.js';
 import { type Block, type LabelledLine, labelled, section } from '../../reports/text/blocks.js';
 import { cleanText, clipToEnd } from '../../reports/text/clean.js';
 import { formatMarkdown } from '../../reports/text/markdown.js';
+import { formatTest } from '../record/program.js';
 import { formatCommand } from '../record/vocabulary.js';
 import { partFileName } from '../toolchain/build.js';
 import { describeObserved, describeSize, describeTally, EXPECTED, NEED_WORDS, type Sighting } from './describe.js';
@@ -38,6 +39,7 @@ export function renderBugReport(result: ReproResult, findings: Findings, inquiry
         listCause(seen.explanation),
         listOutcome(result),
         labelled('Found in', `${original.id} ${describeFactors(original)}`),
+        labelled('Test', original.program?.test && formatTest(original.program.test)),
         labelled('In that run', indexFailures(record)(original)?.when),
       ),
     ),

@@ -28,12 +28,14 @@ const UNIX = 3;
 /** The files that the failed case left in the run folder. */
 export function readCaseFiles(record: RunRecord, failed: CaseRecord): Entry[] {
   const folder = caseFolder(failed);
-  return readProcessFiles(record.folder, folder, `evidence/${folder}`);
+  // A program may have had hundreds of processes. Only the one that failed matters.
+  const isWanted = (name: string): boolean => !/^(trace|counters)-/.test(name) || name === failed.program?.trace?.file;
+  return readProcessFiles(record.folder, folder, `evidence/${folder}`, isWanted);
 }
 
-function readProcessFiles(root: string, folder: string, prefix: string): Entry[] {
+function readProcessFiles(root: string, folder: string, prefix: string, isWanted = (_: string) => true): Entry[] {
   return readdirSync(join(root, folder)).flatMap((name) => {
-    const path = PROCESS_FILES.test(name) ? findOwnFile(root, join(folder, name)) : undefined;
+    const path = PROCESS_FILES.test(name) && isWanted(name) ? findOwnFile(root, join(folder, name)) : undefined;
     return path && statSync(path).size <= MAX_FILE_BYTES
       ? { name: `${prefix}/${name}`, bytes: readFileSync(path) }
       : [];

@@ -3,6 +3,7 @@ import { describeEnding } from '../../reports/describe/case.js';
 import { endSentence } from '../../reports/text/clean.js';
 import { type Instruction, instructionsOf } from '../plan/plan.js';
 import { printInstruction } from '../plan/print.js';
+import { countOf } from '../record/vocabulary.js';
 import { tallyOf } from '../shrink/measure.js';
 import { symptomOf } from '../shrink/symptom.js';
 import { BuildError } from '../toolchain/build.js';
@@ -32,7 +33,7 @@ export function conclude(inquiry: Inquiry, findings: Findings): Omit<ReproResult
   return {
     runId: subject.record.runId,
     case: subject.failed.id,
-    failure: symptomOf(subject.failed),
+    failure: symptomOf(sighting.result),
     verified,
     verdict: verdicts[verified](),
     simulated: sighting.record.simulated,
@@ -63,12 +64,14 @@ function explainSource({ compiled, sourceTries }: Findings, stop: string): strin
   return `repro.cpp did so in ${describeTally(tallyOf(sourceTries))}: ${endSentence(last.ending)}`;
 }
 
-function explainAbsence({ shrunk: { confirmation } }: Findings, stop: string): string {
+function explainAbsence({ shrunk: { confirmation }, sighting }: Findings, stop: string): string {
   if (confirmation.length === 0) return `${stop} before the first try had ended.`;
   const other = confirmation.find(({ result }) => result.outcome !== 'passed')?.result;
   const cause = other?.explanation ? ` (${other.explanation.cause})` : '';
   const instead = other
     ? ` The plan ended otherwise, as ${other.outcome}${cause}: ${endSentence(describeEnding(other))}`
     : '';
+  if (sighting.original.program && !other)
+    return `The replay of the program's memory calls passed in all of ${countOf(confirmation.length, 'try', 'tries')}, so the failure needs something that the plan lacks.`;
   return `The failure did not recur here: ${describeTally(tallyOf(confirmation))} showed it.${instead}`;
 }

@@ -10,11 +10,18 @@ import type { CaseRecord } from '../record/schema.js';
 import { addTry, notRun } from '../run/tries.js';
 import type { Attempt } from '../shrink/measure.js';
 import { Stopped } from '../shrink/shrink.js';
-import { symptomOf } from '../shrink/symptom.js';
+import { type Symptom, symptomOf } from '../shrink/symptom.js';
 import { type Launcher, runPlan } from '../supervisor/probe.js';
 import { removeQuietly } from '../toolchain/cache.js';
 
-export type Replay = { failed: CaseRecord; launcher: Launcher; environment: Environment; scratch: string };
+export type Replay = {
+  failed: CaseRecord;
+  launcher: Launcher;
+  environment: Environment;
+  scratch: string;
+  /** Settled by the first try that shows the failure. */
+  symptom?: Symptom;
+};
 export type ReplayOptions = { tryNumber: number; hurried: boolean; signal: AbortSignal };
 
 /** Once a hang is confirmed, edits wait only this long for it. The result is checked with the run's own patience. */
@@ -35,18 +42,27 @@ export async function replayPlan(replay: Replay, plan: Plan, options: ReplayOpti
   const { result: tried } = await runPlan(own, printPlan(plan), folder);
   if (tried.interrupted) throw new Stopped();
 
-  const result = addTry(notRun({ ...failed, cyclesPlanned: plan.cycles }), tried);
+  const result = addTry(notRun({ ...failed, kind: 'plan', cyclesPlanned: plan.cycles }), tried);
   if (result.evidence) {
     // A case's own process cannot note these before its first call. The run had them from another.
     const { gpuFree, gpuTotal } = failed.evidence?.start ?? {};
     result.evidence.start = { ...result.evidence.start, gpuFree, gpuTotal };
   }
   result.explanation = explainCase(result, { environment });
-  const same = isDeepStrictEqual(symptomOf(result), symptomOf(failed));
+  const same = isSameFailure(replay, symptomOf(result));
   if (!same) removeQuietly(folder);
   // Another call, such as the driver's start, may simply be slow.
   if (!same && hurried && result.outcome === 'hung') return replayPlan(replay, plan, { ...options, hurried: false });
   return { same, result, step: stepOnLine(plan, result.boundary?.line), folder };
+}
+
+function isSameFailure(replay: Replay, seen: Symptom): boolean {
+  const expected = replay.symptom ?? symptomOf(replay.failed);
+  // The tracer runs no experiments, so the probe may name a cause that the trace left open.
+  const isOpen = !replay.symptom && replay.failed.program !== undefined && expected.cause === 'unexplained';
+  const same = isDeepStrictEqual(seen, isOpen ? { ...expected, cause: seen.cause } : expected);
+  if (same) replay.symptom = seen;
+  return same;
 }
 
 /** Counts lines as printPlan writes them. */

@@ -6,11 +6,13 @@ import { listSome } from '../../reports/text/clean.js';
 import { UserError } from '../errors.js';
 import { readPlanFile } from '../plan/file.js';
 import type { Plan } from '../plan/plan.js';
+import { readTrace } from '../program/traces.js';
 import type { CaseRecord, RunRecord } from '../record/schema.js';
 import { caseFolder, isFailure } from '../record/vocabulary.js';
 import { PLAN_FILE } from '../supervisor/probe.js';
 import { matchesGlob } from '../text/glob.js';
 import { cite } from '../text/printable.js';
+import { planFromTrace } from './trace/plan.js';
 
 export type Subject = {
   record: RunRecord;
@@ -36,10 +38,31 @@ export function chooseCase(record: RunRecord, patterns: readonly string[]): Case
 }
 
 export function readSubject(record: RunRecord, failed: CaseRecord): Subject {
-  const name = `${caseFolder(failed)}/${PLAN_FILE}`;
-  const path = findOwnFile(record.folder, name);
-  if (!path) throw new UserError(`${join(record.folder, name)} is missing. \`repro\` needs the whole run folder.`);
-  return { record, failed, plan: readPlanFile(path).plan, notes: [], obstacle: findObstacle(failed) };
+  if (failed.kind !== 'matrix' && failed.kind !== 'plan') return readTraced(record, failed);
+  const { plan } = readPlanFile(requireFile(record, failed, PLAN_FILE));
+  return { record, failed, plan, notes: [], obstacle: findObstacle(failed) };
+}
+
+function readTraced(record: RunRecord, failed: CaseRecord): Subject {
+  const { id, outcome, boundary, program } = failed;
+  if (!program?.trace || !boundary) {
+    const advice = program?.tracing === 'off' ? 'Run it again without --no-trace.' : (program?.warnings[0] ?? '');
+    throw new UserError(
+      `The failure of ${id} is in no trace of driver calls, so there is nothing to replay. ${advice}`.trim(),
+    );
+  }
+  if (outcome === 'timeout' || boundary.status === 0)
+    throw new UserError(`${id} did not fail in a driver call, so replaying its calls would show nothing.`);
+  const journal = readTrace(requireFile(record, failed, program.trace.file), program.trace.oomIndex);
+  if (!journal) throw new UserError(`The trace of ${id} is empty, so there is nothing to replay.`);
+  return { record, failed, ...planFromTrace(journal), obstacle: undefined };
+}
+
+function requireFile({ folder }: RunRecord, failed: CaseRecord, file: string): string {
+  const name = `${caseFolder(failed)}/${file}`;
+  const path = findOwnFile(folder, name);
+  if (!path) throw new UserError(`${join(folder, name)} is missing. \`repro\` needs the whole run folder.`);
+  return path;
 }
 
 function findObstacle({ outcome, boundary, message }: CaseRecord): string | undefined {

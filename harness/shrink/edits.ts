@@ -1,6 +1,7 @@
 // The edits that make a plan smaller. A step keeps its `line` through all of them: that is its identity.
-import { type Instruction, instructionsOf, type Plan, signatureOf } from '../plan/plan.js';
+import { type Instruction, instructionsOf, MAX_CYCLES, type Plan, signatureOf } from '../plan/plan.js';
 import { parseSize, spellSize } from '../text/quantity.js';
+import { countRuns } from './fold.js';
 
 /** Arguments whose default is the plainest case. The others' defaults mean something else: no cap, another GPU. */
 const PLAIN_BY_DEFAULT = ['stream', 'flags', 'offset', 'location', 'id', 'gpus', 'keep', 'mode', 'seed'];
@@ -26,6 +27,13 @@ export function sliceTo(plan: Plan, failing: Instruction): Plan {
     for (const operand of Object.values(args).flat()) wanted.add(operand);
   }
   return keepSteps(plan, (instruction) => kept.has(instruction));
+}
+
+/** The slice, with its failing step alone in a block, as often as the plan made such a step: a bare leak. */
+export function repeatOnly(plan: Plan, failing: Instruction): Plan {
+  const steps = instructionsOf(sliceTo(plan, failing)).map(once);
+  const cycles = Math.min(MAX_CYCLES, countRuns(plan, failing.step));
+  return cycles < 3 ? plan : { setup: steps.slice(0, -1), cycles, cycle: steps.slice(-1), teardown: [] };
 }
 
 /** One cycle, with no repeat block around it. */
@@ -70,6 +78,13 @@ export function listSimplifications(plan: Plan): Plan[] {
       listPlainer(name, operands).map((plainer) => replace(name, operands, plainer)),
     ),
   ];
+}
+
+/** Every size as the largest one, so that work that differed only in size repeats. */
+export function evenSizes(plan: Plan): Plan {
+  const sizes = instructionsOf(plan).flatMap(({ args }) => args.size?.map((size) => parseSize(size) ?? 0n) ?? []);
+  const largest = spellSize(sizes.sort((a, b) => Number(b - a))[0] ?? 0n);
+  return mapPlan(plan, (name, operands) => (name === 'size' ? [largest] : operands));
 }
 
 /** Undefined stands for the argument's default. */

@@ -1,7 +1,7 @@
 // Finds the steps that a healthy driver may refuse. Without this, dropping a `fill` would "reproduce" any mismatch.
 import { type Instruction, operandsOf, type Plan, runsInCycle, signatureOf } from '../plan/plan.js';
 import { literalValue } from '../plan/signature.js';
-import { Model, type Operands, type Thing } from './model.js';
+import { EXHAUSTIONS, Model, type Operands, type Thing } from './model.js';
 
 /** `key` is the same for the same flaw in a plan and in its edits. */
 export type Flaw = { instruction: Instruction; key: string };
@@ -18,8 +18,8 @@ export function findFlaws(plan: Plan): Flaw[] {
     const operands = resolve(instruction, cycle, handles);
     const { reasons, made } = operands ? model.apply(instruction, operands) : { reasons: ['no handle'] };
     for (const reason of reasons) {
-      const key = `${instruction.line} ${reason}`;
-      flaws.set(key, { instruction, key });
+      const key = EXHAUSTIONS.includes(reason) ? reason : `${instruction.line} ${reason}`;
+      flaws.set(`${instruction.line} ${reason}`, { instruction, key });
     }
     if (instruction.result && made) handles.set(instruction.result, made);
   }

@@ -18,7 +18,7 @@ export type Tally = { failed: number; total: number };
 const STEADY_TRIES = 5;
 const FLAKY_TRIES = 20;
 /** Tries that only sharpen the figure stop after this long. */
-const PATIENCE_MS = 5000;
+const PATIENCE_MS = 4000;
 const ACCEPTED_MISS = 0.02;
 
 /** Tries until the rate is known well enough, or `leastTries` have not shown the failure. Fills `seen` as it goes. */

@@ -26,6 +26,10 @@ export type Operands = {
   things: Record<string, Thing>;
 };
 
+const [TOO_MANY_POOLS, OVER_THE_CAP] = ['too many pools', 'over the cap'];
+/** Flaws of a plan as a whole, whichever step meets them first. */
+export const EXHAUSTIONS: readonly string[] = [TOO_MANY_POOLS, OVER_THE_CAP];
+
 const PATTERN_PERIOD = 251;
 const POOL_GRAIN = 32 << 20;
 /** About as many as fit in the address space of a machine with 128 GiB of RAM. */
@@ -58,7 +62,7 @@ export class Model {
     const made = newThing(operands.numbers.size);
     const reasons = [
       step.startsWith('cu') && !this.initialized && 'before cuInit',
-      !NEEDS_NO_CONTEXT.test(step) && this.contexts === 0 && 'no context',
+      !NEEDS_NO_CONTEXT.test(step) && operands.words.gpus !== 'stay' && this.contexts === 0 && 'no context',
       ...this.applyToContext(step, operands),
       ...this.applyToPool(step, operands, made),
       ...this.applyToBuffer(step, operands, made),
@@ -90,7 +94,7 @@ export class Model {
       case 'cuMemGetDefaultMemPool':
         made.size = Math.ceil((numbers.maxSize ?? 0) / POOL_GRAIN) * POOL_GRAIN;
         made.onHost = words.location !== 'device';
-        return [numbers.maxSize === 0 && ++this.uncappedPools > MOST_UNCAPPED_POOLS && 'too many pools'];
+        return [numbers.maxSize === 0 && ++this.uncappedPools > MOST_UNCAPPED_POOLS && TOO_MANY_POOLS];
       case 'cuMemPoolDestroy':
         if (pool.size === 0) this.uncappedPools--;
         return [];
@@ -108,7 +112,7 @@ export class Model {
         made.pool = pool;
         pool.used += made.size;
         this.queue(made, words.stream);
-        return [pool.size > 0 && pool.used > pool.size && 'over the cap'];
+        return [pool.size > 0 && pool.used > pool.size && OVER_THE_CAP];
       case 'cuMemFreeAsync':
         if (buffer?.pool) buffer.pool.used -= buffer.size;
         return [this.isBusy(buffer, words.stream) && 'still in use'];

@@ -5,6 +5,7 @@ import { printPlan } from '../plan/print.js';
 import { keepSteps } from './edits.js';
 import { findFlaws } from './flaws.js';
 import type { Attempt } from './measure.js';
+import { EXHAUSTIONS } from './model.js';
 
 /** `invalid`: it was not run, because it lacks the failing step or misuses the driver. */
 export type Answer = 'accepted' | 'passes' | 'differs' | 'invalid';
@@ -23,7 +24,9 @@ export class Search {
     private readonly attempt: (plan: Plan) => Promise<Attempt>,
     private readonly onAccept: (plan: Plan) => void,
   ) {
-    this.ownFlaws = new Set(findFlaws(best).map(({ key }) => key));
+    // Where a resource really ran out, using it up is the point. Each try checks that it is still that resource.
+    const exhausts = (witness.result.explanation?.cause ?? 'unexplained') !== 'unexplained';
+    this.ownFlaws = new Set([...findFlaws(best).map(({ key }) => key), ...(exhausts ? EXHAUSTIONS : [])]);
   }
 
   /** Steps that the edit left without their handle, context or data go with it. */

@@ -17,7 +17,7 @@ PINPROBE_EXPORT cu::Status cuDevicePrimaryCtxRetain(cu::Context* context, cu::De
   return SimulatedCall("cuDevicePrimaryCtxRetain", Needs::Init, {static_cast<uint64_t>(device)})
       .run([&](Machine& state) {
         if (!state.hasDevice(device)) return cu::kInvalidDevice;
-        state.retained.insert(device);
+        ++state.retained[device];
         if (state.retained.size() > 1) state.habits["gpus"] = "all";
         *context = contextOf(device);
         return cu::kSuccess;
@@ -26,7 +26,11 @@ PINPROBE_EXPORT cu::Status cuDevicePrimaryCtxRetain(cu::Context* context, cu::De
 
 PINPROBE_EXPORT cu::Status cuDevicePrimaryCtxRelease_v2(cu::Device device) {
   return SimulatedCall("cuDevicePrimaryCtxRelease", Needs::Init, {static_cast<uint64_t>(device)})
-      .run([&](Machine& state) { return state.retained.erase(device) ? cu::kSuccess : cu::kInvalidContext; });
+      .run([&](Machine& state) {
+        if (!state.retained.count(device)) return cu::kInvalidContext;
+        if (--state.retained[device] == 0) state.retained.erase(device);
+        return cu::kSuccess;
+      });
 }
 
 PINPROBE_EXPORT cu::Status cuCtxPushCurrent_v2(cu::Context context) {

@@ -46,8 +46,8 @@ using Habits = std::map<std::string, std::string>;
 struct Machine {
   Settings settings;
   bool initialized = false;
-  std::vector<int> visible;  // the physical GPU behind each ordinal
-  std::set<int> retained;
+  std::vector<int> visible;     // the physical GPU behind each ordinal
+  std::map<int, int> retained;  // how often each device's context was
   std::set<cu::Stream> streams;
   std::map<cu::Pool, PoolState> pools;
   std::map<std::pair<int, int>, cu::Pool> defaultPools;  // by location

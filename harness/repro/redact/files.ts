@@ -26,7 +26,8 @@ export function redactJournal(original: Buffer, hide: Hide): Buffer | undefined 
   }
   const area = bytes.subarray(bytes.length - bytes.readUInt32LE(20));
   const notes = [...parseNotes(area.subarray(0, bytes.readUInt32LE(68)))].map(([key, value]) => {
-    const text = /^\d+$/.test(value) ? value : hide(value.replaceAll('\0', ''));
+    // The tracer keeps a failed call's record in a note, in hexadecimal.
+    const text = /^\d+$/.test(value) || key.endsWith('.call.record') ? value : hide(value.replaceAll('\0', ''));
     return `${key}=${text.replaceAll('\\', '\\\\').replaceAll('\n', '\\n')}\n`;
   });
   bytes.writeUInt32LE(area.fill(0).write(notes.join('')), 68);

@@ -24,8 +24,19 @@ export function findIdentity(record: RunRecord, texts: readonly string[]): Ident
     ),
     users: longestFirst([quietly(() => userInfo().username), env.USER, env.USERNAME, env.LOGNAME, ...inPaths]),
     hosts: longestFirst([...hosts, ...hosts.map((host) => host?.split('.')[0])]),
-    secrets: longestFirst(secrets),
+    secrets: longestFirst([
+      ...secrets,
+      ...record.cases.flatMap(({ program }) => findSecretArguments(program?.command)),
+    ]),
   };
+}
+
+/** The word after a flag such as `--api-key`. */
+function findSecretArguments(command: readonly string[] = []): string[] {
+  return command.filter((word, index) => {
+    const flag = command[index - 1] ?? '';
+    return word.length >= 4 && /^--?[\w-]+$/.test(flag) && SECRET_NAME.test(flag);
+  });
 }
 
 function longestFirst(texts: (string | undefined)[]): string[] {

@@ -37,6 +37,16 @@ const CONSTANTS: Record<string, string> = {
   'value=max': 'UINT64_MAX',
 };
 
+/** For a handle that the plan gives no name, by its type. */
+const NAMELESS: Record<string, string> = {
+  CUdevice: 'theDevice',
+  CUcontext: 'theContext',
+  CUstream: 'newStream',
+  CUmemoryPool: 'thePool',
+  CUdeviceptr: 'newBuffer',
+  'void*': 'newBuffer',
+};
+
 export class StepWriter {
   readonly lines: string[] = [];
 
@@ -64,7 +74,7 @@ export class StepWriter {
     const variable = this.result();
     const type = typeOfResult(this.instruction);
     if (variable) this.write(...declare(variable, this.scope));
-    const name = variable?.type === type ? variable.name : this.temporary(variable ? 'theValue' : 'notKept');
+    const name = variable?.type === type ? variable.name : this.temporary(NAMELESS[type] ?? 'theValue');
     if (name !== variable?.name) this.write(`${type} ${name};`);
     call(`&${name}`);
     if (variable && name !== variable.name) this.write(`${variable.name} = ${name};`);

@@ -1,0 +1,133 @@
+// From a traced program to a reproducer. The probe plays the user's program, under the real tracer.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { beforeAll, expect, test } from 'vitest';
+import { printPlan } from '../../../harness/plan/print.js';
+import { planFromTrace } from '../../../harness/repro/trace/plan.js';
+import { buildPart } from '../../../harness/toolchain/build.js';
+import { PROLOGUE, scratch, scratchFile } from '../../support/cli.js';
+import { buildStandIns, runOwn } from '../../support/tracer.js';
+import { reproduce, unzipBundle } from './support.js';
+
+let standIns: Awaited<ReturnType<typeof buildStandIns>>;
+beforeAll(async () => {
+  standIns = await buildStandIns();
+});
+
+async function traceProgram(steps, flags) {
+  const program = [(await buildPart('probe')).path, scratchFile('app.plan', PROLOGUE + steps), scratch()];
+  return runOwn(['exec', '--name', 'app', ...flags, '--', ...program, '--driver', standIns.driver], {
+    env: standIns.env,
+  });
+}
+
+/** Each "test" leaks 50 pools and does some work of its own, as a suite does. */
+const LEAKY_SUITE = Array.from(
+  { length: 12 },
+  (_, index) => `${'pool = cuMemPoolCreate\n'.repeat(50)}buffer = cuMemAllocFromPoolAsync size=${index + 1}KiB pool=pool
+  cuMemFreeAsync buffer=buffer\ncuStreamSynchronize\nstaging = cuMemHostAlloc size=${index + 1}KiB\n`,
+).join('');
+
+test('exec --repro turns a suite that leaks pools into a loop of one call', async () => {
+  const { exitCode, stdout, out, read } = await traceProgram(LEAKY_SUITE, ['--simulate', '--repro']);
+  expect(exitCode).toBe(1);
+  expect(stdout).toContain('Verified: repro.cpp');
+  expect(read('repro/plan.txt')).toMatch(/^cuInit\nrepeat 5\d\d\n {2}(pool = )?cuMemPoolCreate maxSize=none\nend\n$/);
+  expect(JSON.parse(read('repro/result.json')).failure).toMatchObject({
+    api: 'cuMemPoolCreate',
+    cause: 'address-space',
+  });
+  expect([...unzipBundle(out).keys()].filter((name) => /trace-\d+\.bin$/.test(name))).toHaveLength(1);
+});
+
+test('work that differs only in size is folded when the failure needs two calls', async () => {
+  const steps = Array.from(
+    { length: 45 },
+    (_, index) =>
+      `b = cuMemHostAlloc size=${index + 1}KiB\nm = cuMemAlloc size=1KiB\ncuMemFree buffer=m\ncuMemFreeHost buffer=b\n`,
+  );
+  const { out } = await traceProgram(steps.join(''), ['--simulate=oom:cuMemFreeHost:after=40']);
+  const { result, read } = await reproduce(out);
+  expect(result.verified).toBe('source');
+  expect(read('plan.txt')).toMatch(
+    /repeat 4\d\n {2}pinned = cuMemHostAlloc size=\w+\n {2}cuMemFreeHost buffer=pinned\nend\n$/,
+  );
+});
+
+test('a replay that passes says so, and still leaves the bundle', async () => {
+  const { out } = await traceProgram('repeat 9\ncuMemHostAlloc size=1MiB\nend', [
+    '--simulate=oom:cuMemHostAlloc:after=3',
+  ]);
+  const { exitCode, result } = await reproduce(out, ['--simulate']);
+  expect([exitCode, result.verified]).toEqual([2, 'none']);
+  expect(result.verdict).toContain("The replay of the program's memory calls passed");
+  expect(unzipBundle(out).get('repro.cpp').toString()).toContain('UNVERIFIED');
+});
+
+test('a failure outside any driver call is refused by name', async () => {
+  const { out } = await runOwn(['exec', '--simulate', '--', process.execPath, '-e', 'process.exit(3)']);
+  const { exitCode, stderr } = await reproduce(out);
+  expect([exitCode, stderr]).toEqual([2, expect.stringContaining('is in no trace of driver calls')]);
+  expect(() => readFileSync(join(out, 'repro.zip'))).toThrow();
+});
+
+/** `[api, arguments, handle made, status]`, the last of which failed. */
+function journalOf(calls, firstSequence = 1) {
+  const records = calls.map(([api, args, made, status = 0], index) => ({
+    sequence: firstSequence + index,
+    api,
+    arguments: args.map(BigInt),
+    outputs: status === 0 ? [BigInt(made ?? 0)] : [],
+    status,
+    thread: 1 + (index % 2),
+    tolerated: true,
+  }));
+  return { records, failure: { kind: 'status', record: records.at(-1) } } as never;
+}
+
+test('handles become names, and what cannot be replayed is dropped and counted', () => {
+  const calls = [
+    ['cuMemFreeHost', [0xdead]],
+    ['cuDevicePrimaryCtxRetain', [1], 0xc0],
+    ['cuMemHostAlloc', [2 ** 50, 0], 0, 2],
+    ['cuMemHostRegister', [0x7000, 0, 4096, 1]],
+    ['cuMemPoolCreate', [3, 2n ** 64n - 1n, 0], 0x50],
+    ['cuMemPoolSetAttribute', [0x50, 1, 0]],
+    ['cuMemPoolSetAccess', [0x50, 1, 3]],
+    ['cuMemAllocFromPoolAsync', [512, 0x50, 0xabc], 0x9000],
+    ['cuMemAllocAsync', [512, 1], 0xa000],
+    ['cuMemFree', [0x9000]],
+    ['cuMemHostUnregister', [0x7000, 0]],
+    ['cuMemHostAlloc', [2 ** 30, 0], 0, 2],
+  ];
+  const { plan, notes } = planFromTrace(journalOf(calls, 1001));
+  expect(printPlan(plan).split('\n')).toEqual([
+    'cuInit',
+    'gpu1 = cuDeviceGet ordinal=1',
+    'context = cuDevicePrimaryCtxRetain device=gpu1',
+    'cuCtxPushCurrent context=context',
+    'pages = allocatePages size=4KiB',
+    'cuMemHostRegister buffer=pages size=4KiB flags=1',
+    'pool = cuMemPoolCreate location=numa maxSize=none',
+    'cuMemPoolSetAccess pool=pool device=gpu1',
+    'buffer = cuMemAllocFromPoolAsync size=512 pool=pool',
+    'cuMemFreeAsync buffer=buffer',
+    'cuMemHostUnregister buffer=pages',
+    'freePages buffer=pages',
+    'cuMemHostAlloc size=1GiB',
+    '',
+  ]);
+  expect(notes.join('\n')).toMatch(
+    /history was cut: the first 1,000 calls.*\n.*cuMemFreeHost \(1\), cuMemPoolSetAttribute \(1\), cuMemAllocAsync \(1\).*\n.*2 threads/,
+  );
+});
+
+test('60,000 calls that repeat are one block, and a failing call that no plan has is refused', () => {
+  const calls = Array.from({ length: 30_000 }, (_, index) => [
+    ['cuMemHostAlloc', [4096, 0], 4096 * (index + 1)],
+    ['cuMemFreeHost', [4096 * (index + 1)]],
+  ]).flat();
+  const { plan } = planFromTrace(journalOf([...calls, ['cuMemHostAlloc', [4096, 0], 0, 2]]));
+  expect([plan.cycle.length, plan.cycles >= 30_000]).toEqual([2, true]);
+  expect(() => planFromTrace(journalOf([['cuLaunchKernel', [], 0, 2]]))).toThrow('cuLaunchKernel, cannot be replayed');
+});
