@@ -1,5 +1,5 @@
 // The real command line and the action on Windows' own Node, with the cross-compiled probe and simulator, under Wine.
-import { copyFileSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
@@ -43,7 +43,7 @@ async function run(args) {
 }
 
 test('the executables need no DLL but those of Windows', async () => {
-  for (const name of ['pinprobe-probe.exe', 'pinprobe-sim.dll']) {
+  for (const name of ['pinprobe-probe.exe', 'pinprobe-sim.dll', 'pinprobe-trace.dll']) {
     const { stdout } = await execa('x86_64-w64-mingw32-objdump', ['-p', join(root, 'built', name)]);
     expect(stdout.match(/(?<=DLL Name: ).*/g).sort()).toEqual(['KERNEL32.dll', 'msvcrt.dll']);
   }
@@ -157,6 +157,20 @@ test('a report that another program holds for a moment is still replaced', async
   await waitFor(() => holder.stdout().includes('held'));
   expect((await startCli(['report', windowsPath(out)]).ended).exitCode).toBe(0);
   expect((await holder.ended).stdout).toContain('waited');
+});
+
+test("exec runs a batch file, and a timeout ends the whole of the user's tree", async () => {
+  const script = `require('child_process').spawn(process.execPath, ['-e', 'setTimeout(() => {}, 200000)', process.argv[2]],
+    { detached: true, stdio: 'ignore' }); setTimeout(() => {}, 200000)`;
+  writeFileSync(join(root, 'job.cjs'), script);
+  writeFileSync(join(root, 'my job.cmd'), `@"${windowsPath(WINDOWS_NODE)}" job.cjs stray-%1\r\n`);
+  const mark = String(process.pid);
+  const flags = ['--probe', probe, '--simulate', '--out', 'exec', '--timeout', '15s'];
+  const { ended } = startCli(['exec', ...flags, '--', 'my job.cmd', mark]);
+  await waitFor(() => findProcesses(`stray-${mark}`).length === 2);
+  expect((await ended).exitCode).toBe(1);
+  expect(readRecord(join(root, 'exec')).cases[0].outcome).toBe('timeout');
+  await waitFor(() => findProcesses(`stray-${mark}`).length === 0);
 });
 
 test('the action runs with no compiler', async () => {

@@ -135,7 +135,14 @@ test.each(Object.keys(PARTS))("clang-cl accepts the %s's sources and our MSVC op
   const { stderr } = await execa('x86_64-w64-mingw32-g++-posix', ['-xc++', '-E', '-v', '-'], { input: '' });
   // GCC's own folders hold its intrinsics, and clang has its own.
   const headers = stderr.match(/(?<=^ )\/\S+$/gm).filter((folder) => !/posix\/include(-fixed)?$/.test(folder));
-  const flags = ['/Zs', '/WX', '/clang:-Wpedantic', '-Wvla', ...LIKE_GCC, ...headers.flatMap((folder) => ['/imsvc', folder])];
+  const flags = [
+    '/Zs',
+    '/WX',
+    '/clang:-Wpedantic',
+    '-Wvla',
+    ...LIKE_GCC,
+    ...headers.flatMap((folder) => ['/imsvc', folder]),
+  ];
   const lines = commandLines({ dialect: 'msvc', system: 'windows' }, { kind: PARTS[part].kind, flags });
   const sources = joinUnits(readSources(PARTS[part].folders, 'windows'), 'windows');
   writeSources(sources, machine);
