@@ -54,9 +54,12 @@ export function dropLookups(log: string | undefined): string | undefined {
 
 /** A program that makes failing calls in a loop logs each of them. */
 export function trimDriverLog(folder: string): void {
-  const path = join(folder, DRIVER_LOG_FILE);
-  if ((statSync(path, { throwIfNoEntry: false })?.size ?? 0) > DRIVER_LOG_READ_BYTES)
-    truncateSync(path, DRIVER_LOG_READ_BYTES);
+  if (measureDriverLog(folder) > DRIVER_LOG_READ_BYTES)
+    truncateSync(join(folder, DRIVER_LOG_FILE), DRIVER_LOG_READ_BYTES);
+}
+
+export function measureDriverLog(folder: string): number {
+  return statSync(join(folder, DRIVER_LOG_FILE), { throwIfNoEntry: false })?.size ?? 0;
 }
 
 function readStart(path: string): string {

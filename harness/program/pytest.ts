@@ -43,9 +43,10 @@ const eventSchema = z.discriminatedUnion('event', [
 type Event = z.infer<typeof eventSchema> & { processId: number };
 type End = Event & { event: 'end' };
 
-export function pytestCommand({ python, words }: Program): string[] {
-  // Isolated Python ignores PYTHONUNBUFFERED, and a crash would lose buffered output.
-  return [python ?? findPython(), '-I', '-u', join(packageRoot(), 'probe-cpp', 'pytest', 'start_pytest.py'), ...words];
+export function pytestCommand({ python, words, env }: Program): string[] {
+  // Isolated Python ignores every PYTHON variable. A crash would lose buffered output, and Windows jobs rely on UTF-8 mode.
+  const modes = ['-I', '-u', ...((env.PYTHONUTF8 ?? process.env.PYTHONUTF8) === '1' ? ['-X', 'utf8'] : [])];
+  return [python ?? findPython(), ...modes, join(packageRoot(), 'probe-cpp', 'pytest', 'start_pytest.py'), ...words];
 }
 
 /** `python` is the one that a virtual environment and setup-python provide on every OS. Debian has only `python3`. */

@@ -10,7 +10,7 @@ import { CUDA_ERROR_OUT_OF_MEMORY, isFailure } from '../record/vocabulary.js';
 import { describeLastCalls } from '../supervisor/outcome.js';
 import { type Blame, blameProcess, blameTests, ranIn } from './blame.js';
 import { type Ending, judgeEnding } from './ending.js';
-import { dropLookups, type Facts, readDriverOoms } from './facts.js';
+import { dropLookups, type Facts, measureDriverLog, readDriverOoms } from './facts.js';
 import { recordTests, type SuiteTest } from './suite.js';
 import { readHoldings, readTrace, type TracedOom } from './traces.js';
 
@@ -183,17 +183,24 @@ function describeHandled(facts: Facts, blame: Blame | undefined, ooms: TracedOom
   return printed && { count: facts.printed.count, text: printed.text };
 }
 
-function judgeTracing({ tracing, traces }: Facts): ProgramRecord['tracing'] {
+function judgeTracing(facts: Facts): ProgramRecord['tracing'] {
+  const { tracing, traces } = facts;
   if (tracing === 'off' || tracing === 'unavailable') return tracing;
-  if (traces.length === 0) return 'unused';
-  return traces.every(({ problem }) => problem) ? 'unavailable' : tracing;
+  if (traces.some(({ problem }) => !problem)) return tracing;
+  return findTracingProblem(facts) ? 'unavailable' : 'unused';
 }
 
-function listWarnings(
-  { warnings, traces, launcherNotes, junitProblems, wantedCupti, tracing }: Facts,
-  message: string | undefined,
-): string[] {
-  const untraced = traces.find(({ problem }) => problem)?.problem;
+function findTracingProblem({ tracing, traces, folder }: Facts): string | undefined {
+  if (tracing === 'off' || tracing === 'unavailable') return undefined;
+  if (traces.length > 0) return traces.find(({ problem }) => problem)?.problem;
+  return measureDriverLog(folder) > 0
+    ? 'the driver was called, but it did not start or did not load the tracer'
+    : undefined;
+}
+
+function listWarnings(facts: Facts, message: string | undefined): string[] {
+  const { warnings, traces, launcherNotes, junitProblems, wantedCupti, tracing } = facts;
+  const untraced = findTracingProblem(facts);
   return [
     ...warnings,
     ...junitProblems.filter((problem) => problem !== message),

@@ -14,6 +14,9 @@ constexpr Result kAlreadySubscribed = 39;
 constexpr int kDriverDomain = 1;
 constexpr int kEnter = 0;
 constexpr int kExit = 1;
+constexpr int kRelaxedCapture = 2;
+// Callback ids are found by name, so a newer CUPTI needs no change here. CUDA 13.0 has 807.
+constexpr uint32_t kMostIds = 2048;
 
 struct CallbackData {
   int callbackSite;

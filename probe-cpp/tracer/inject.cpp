@@ -14,8 +14,8 @@
 namespace pinprobe::tracer {
 namespace {
 
-// Callback ids are found by name, so a newer CUPTI needs no change here. CUDA 13.0 has 807.
-constexpr uint32_t kMostIds = 2048;
+using cupti::kMostIds;
+
 CallType callTypes[kMostIds];
 
 const std::string* traceFolder = nullptr;

@@ -3,6 +3,8 @@
 #include <cstdio>
 #include <cstring>
 
+#include "cupti.h"
+
 namespace pinprobe::tracer {
 namespace {
 
@@ -15,8 +17,7 @@ void noteRecord(journal::Journal& journal, const journal::Record& record) {
 
 // Queries only. The probe's experiments would change the user's process.
 void askDriver(journal::Journal& journal, const cu::Api& driver, const evidence::Request& request, bool withLog) {
-  constexpr int kRelaxedCapture = 2;
-  int mode = kRelaxedCapture;
+  int mode = cupti::kRelaxedCapture;
   if (withLog) evidence::captureDriverLog(journal, driver);
   const bool relaxed = exchangeCaptureMode && exchangeCaptureMode(&mode) == cu::kSuccess;
   evidence::captureStatusName(journal, driver, "failure", cu::kOutOfMemory);

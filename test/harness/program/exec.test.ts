@@ -21,6 +21,13 @@ describe('outcomes', () => {
     expect(record.assurance).toContain('No process was seen to start the CUDA driver');
   });
 
+  test.runIf(process.platform === 'win32')('so does a batch file', async () => {
+    const words = ['a b', 'say "hi"', 'a&b', '%PATH%', '100%', '!x!'];
+    const script = scratchFile('show.js', 'console.log(JSON.stringify(process.argv.slice(2)))');
+    const { read } = await exec([], [scratchFile('show.cmd', `@"${process.execPath}" "${script}" %*\r\n`), ...words]);
+    expect(JSON.parse(read('cases/exec-app/output.log'))).toEqual(words);
+  });
+
   test('an exit code is a failure, and a missing program a JUnit error', async () => {
     const failed = await exec([], node('console.error("bad input"); process.exit(1)'));
     expect(failed.first).toMatchObject({ outcome: 'error', outputTail: expect.stringContaining('bad input') });

@@ -220,6 +220,15 @@ describe('without a trace', () => {
   });
 });
 
+test('a driver that did not load the tracer does not pass for an unused one', async () => {
+  const code = `delete process.env.CUDA_INJECTION64_PATH; child_process.spawnSync(process.argv[1], ['misuse'])`;
+  const { first, warnings } = await trace([standIns.program], [], {}, [process.execPath, '-e', code]);
+  expect([first.program.tracing, warnings]).toEqual([
+    'unavailable',
+    expect.stringContaining('did not load the tracer'),
+  ]);
+});
+
 test("CUPTI is taken from pip's packages before a toolkit", async () => {
   const site = join(scratch(), 'site-packages');
   const library = join(site, 'nvidia/cu13/lib', basename(standIns.cupti));

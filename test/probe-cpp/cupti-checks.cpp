@@ -1,0 +1,94 @@
+// Compile-time comparisons of probe-cpp/tracer/cupti.h with NVIDIA's headers.
+#include OUR_HEADER
+
+#include <cupti.h>
+
+#include <type_traits>
+
+namespace ours = pinprobe::cupti;
+
+// Whether a field holds a pointer to what, by size: we keep handles as numbers.
+template <typename Own, typename Theirs>
+constexpr bool readsAlike() {
+  if constexpr (std::is_pointer_v<Own> && std::is_arithmetic_v<std::remove_pointer_t<Own>>) {
+    return sizeof(std::remove_pointer_t<Own>) == sizeof(std::remove_pointer_t<Theirs>);
+  } else {
+    return sizeof(Own) == sizeof(Theirs);
+  }
+}
+
+#define FIELD(own, field, theirs, theirField)                                               \
+  static_assert(offsetof(ours::own, field) == offsetof(theirs, theirField) &&               \
+                    readsAlike<decltype(ours::own::field), decltype(theirs::theirField)>(), \
+                #own "::" #field " as " #theirs)
+#define ONE(own, call, a, x) FIELD(own, a, call##_params, x)
+#define TWO(own, call, a, x, b, y) \
+  ONE(own, call, a, x);            \
+  ONE(own, call, b, y)
+#define THREE(own, call, a, x, b, y, c, z) \
+  TWO(own, call, a, x, b, y);              \
+  ONE(own, call, c, z)
+
+static_assert(ours::kSuccess == CUPTI_SUCCESS &&
+                  ours::kAlreadySubscribed == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED,
+              "results");
+static_assert(ours::kDriverDomain == CUPTI_CB_DOMAIN_DRIVER_API && ours::kEnter == CUPTI_API_ENTER &&
+                  ours::kExit == CUPTI_API_EXIT,
+              "callback constants");
+static_assert(ours::kRelaxedCapture == CU_STREAM_CAPTURE_MODE_RELAXED && CUPTI_DRIVER_TRACE_CBID_SIZE < ours::kMostIds,
+              "limits");
+
+// Every enum is passed as an int.
+template <typename Own, typename Theirs>
+struct CallsAlike;
+template <typename Own, typename... Given, typename Theirs, typename... Taken>
+struct CallsAlike<Own(Given...), Theirs(Taken...)>
+    : std::bool_constant<(
+          (sizeof(Given) == sizeof(Taken) && std::is_pointer_v<Given> == std::is_pointer_v<Taken>)&&...)> {};
+static_assert(CallsAlike<ours::Subscribe, decltype(cuptiSubscribe)>::value, "cuptiSubscribe");
+static_assert(CallsAlike<ours::EnableCallback, decltype(cuptiEnableCallback)>::value, "cuptiEnableCallback");
+static_assert(CallsAlike<ours::GetCallbackName, decltype(cuptiGetCallbackName)>::value, "cuptiGetCallbackName");
+static_assert(CallsAlike<ours::Callback, std::remove_pointer_t<CUpti_CallbackFunc>>::value, "the callback");
+
+FIELD(CallbackData, callbackSite, CUpti_CallbackData, callbackSite);
+FIELD(CallbackData, functionParams, CUpti_CallbackData, functionParams);
+FIELD(CallbackData, functionReturnValue, CUpti_CallbackData, functionReturnValue);
+FIELD(CallbackData, correlationData, CUpti_CallbackData, correlationData);
+FIELD(PhysicalProps, location, CUmemAllocationProp, location);
+
+THREE(AllocateFlagged, cuMemHostAlloc, made, pp, size, bytesize, flags, Flags);
+TWO(Allocate, cuMemAllocHost_v2, made, pp, size, bytesize);
+ONE(Handle, cuMemFreeHost, handle, p);
+THREE(Register, cuMemHostRegister, handle, p, size, bytesize, flags, Flags);
+THREE(Register, cuMemHostRegister_v2, handle, p, size, bytesize, flags, Flags);
+ONE(Handle, cuMemHostUnregister, handle, p);
+TWO(Allocate, cuMemAlloc_v2, made, dptr, size, bytesize);
+THREE(AllocatePitch, cuMemAllocPitch_v2, made, dptr, width, WidthInBytes, height, Height);
+TWO(Allocate, cuMemAllocManaged, made, dptr, size, bytesize);
+ONE(Handle, cuMemFree_v2, handle, dptr);
+TWO(Allocate, cuMemAddressReserve, made, ptr, size, size);
+ONE(Handle, cuMemAddressFree, handle, ptr);
+THREE(CreatePhysical, cuMemCreate, made, handle, size, size, props, prop);
+ONE(Handle, cuMemRelease, handle, handle);
+THREE(AllocateAsync, cuMemAllocAsync, made, dptr, size, bytesize, stream, hStream);
+THREE(AllocateFromPool, cuMemAllocFromPoolAsync, made, dptr, size, bytesize, pool, pool);
+ONE(AllocateFromPool, cuMemAllocFromPoolAsync, stream, hStream);
+TWO(FreeAsync, cuMemFreeAsync, handle, dptr, stream, hStream);
+TWO(CreatePool, cuMemPoolCreate, made, pool, props, poolProps);
+ONE(Handle, cuMemPoolDestroy, handle, pool);
+TWO(PoolAt, cuMemGetDefaultMemPool, made, pool_out, location, location);
+TWO(PoolAt, cuMemGetMemPool, made, pool, location, location);
+TWO(OnDevice, cuDeviceGetDefaultMemPool, made, pool_out, device, dev);
+TWO(OnDevice, cuDeviceGetMemPool, made, pool, device, dev);
+THREE(SetAccess, cuMemPoolSetAccess, pool, pool, list, map, count, count);
+THREE(PoolAttribute, cuMemPoolSetAttribute, pool, pool, attribute, attr, value, value);
+THREE(PoolAttribute, cuMemPoolGetAttribute, pool, pool, attribute, attr, value, value);
+TWO(HandleAndSize, cuMemPoolTrimTo, handle, pool, size, minBytesToKeep);
+TWO(OnDevice, cuDevicePrimaryCtxRetain, made, pctx, device, dev);
+ONE(OfDevice, cuDevicePrimaryCtxRelease_v2, device, dev);
+TWO(CreateStream, cuStreamCreate, made, phStream, flags, Flags);
+TWO(CreateStream, cuStreamCreateWithPriority, made, phStream, flags, flags);
+ONE(Handle, cuStreamDestroy_v2, handle, hStream);
+ONE(Handle, cuStreamSynchronize, handle, hStream);
+
+int main() {}

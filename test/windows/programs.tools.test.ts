@@ -1,0 +1,126 @@
+// exec, pytest and the tracer on Windows' own Node and Python, under Wine.
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { CLI, pinprobe, readRecord, waitFor } from '../support/cli.js';
+import { buildStandIns } from '../support/tracer.js';
+import { findProcesses, startWine, WINDOWS_NODE, windowsPath } from '../support/wine.js';
+
+const root = mkdtempSync(join(tmpdir(), 'pinprobe Prüfung & 測試 '));
+const PROBE = ['--probe', windowsPath(join(root, 'built/pinprobe-probe.exe'))];
+const NODE = windowsPath(WINDOWS_NODE);
+let program = '';
+let env = {};
+let runs = 0;
+
+beforeAll(async () => {
+  const standIns = await buildStandIns('win-x64');
+  program = windowsPath(standIns.program);
+  env = Object.fromEntries(Object.entries(standIns.env).map(([name, path]) => [name, windowsPath(path)]));
+  expect(await pinprobe(['build', '--target', 'win-x64', '--out', join(root, 'built')])).toMatchObject({ exitCode: 0 });
+  mkdirSync(join(root, 'my tools'));
+  writeFileSync(join(root, 'args.js'), 'console.log(JSON.stringify(process.argv.slice(2))); process.exit(7)');
+  writeFileSync(join(root, 'my tools/show.cmd'), `@"${NODE}" args.js %*\r\n`);
+});
+afterAll(() => rmSync(root, { recursive: true }));
+
+function start([command, ...args], more = {}) {
+  const out = `résultat ${++runs}`;
+  const running = startWine(WINDOWS_NODE, [windowsPath(CLI), command, '--out', out, ...args], {
+    cwd: root,
+    env: { ...env, ...more },
+  });
+  const result = async () => {
+    const ended = await running.ended;
+    const [first] = readRecord(join(root, out)).cases;
+    return { ...ended, first, log: () => readFileSync(join(root, out, 'cases', first.id, 'output.log'), 'utf8') };
+  };
+  return { ...running, result };
+}
+
+// No `%`: unlike Windows' cmd.exe, Wine's expands its own expansions. exec.test.ts covers it on Windows.
+const WORDS = ['a b', '', 'say "hi"', 'a&b|c>d', '^', '!x!', 'c:\\my dir\\', 'a=b,c;d', 'é測'];
+
+test.each([
+  ['a program', PROBE, [NODE, 'args.js']],
+  ['a batch file, by its bare name', PROBE, ['my tools\\show']],
+  ['a batch file, with no probe', [], ['my tools\\show.cmd']],
+])('%s gets its arguments as they were given', async (_, flags, command) => {
+  const { first, log } = await start(['exec', ...flags, '--', ...command, ...WORDS]).result();
+  expect(JSON.parse(log())).toEqual(WORDS);
+  expect(first).toMatchObject({ outcome: 'error', program: { exitCode: 7 } });
+});
+
+test('a missing program is named', async () => {
+  expect((await start(['exec', ...PROBE, '--', 'absent']).result()).first.message).toContain('Cannot start absent');
+});
+
+test.each(['exit', 'timeout', 'kill'])('no grandchild outlives %s', async (ending) => {
+  const mark = `grandchild-${ending}-${process.pid}`;
+  writeFileSync(
+    join(root, 'tree.js'),
+    `require('child_process').spawn(process.execPath, ['-e', 'setTimeout(() => {}, 200000)', '${mark}'], { detached: true, stdio: 'ignore' }).unref();
+    setTimeout(() => {}, ${ending === 'exit' ? 3000 : 200000})`,
+  );
+  const running = start([
+    'exec',
+    ...PROBE,
+    ...(ending === 'timeout' ? ['--timeout', '8s'] : []),
+    '--',
+    NODE,
+    'tree.js',
+  ]);
+  await waitFor(() => findProcesses(mark).length > 0);
+  if (ending === 'kill') running.kill();
+  const { first } = await running.result();
+  await waitFor(() => findProcesses(mark).length === 0);
+  expect(first.outcome).toBe({ exit: 'passed', timeout: 'timeout', kill: 'not-run' }[ending]);
+});
+
+test('the tracer finds CUPTI and the cause', async () => {
+  const { exitCode, first } = await start([
+    'exec',
+    ...PROBE,
+    '--',
+    program,
+    'threads=50',
+    'pin=4096',
+    `from-pool=${64 << 20}`,
+    'exit=1',
+  ]).result();
+  expect([exitCode, first.explanation.cause, first.evidence.failure.livePinnedBytes]).toEqual([1, 'pool-cap', 4096]);
+});
+
+test('a crash names the call in flight', async () => {
+  const { first } = await start(['exec', ...PROBE, '--', program, 'pin=4096'], {
+    PINPROBE_SIM: 'crash:cuMemHostAlloc',
+  }).result();
+  expect(first).toMatchObject({
+    outcome: 'crashed',
+    crash: { name: 'access violation' },
+    boundary: { api: 'cuMemHostAlloc', returned: false },
+  });
+});
+
+test('pytest gives the test, the call and the import', async () => {
+  const prelude = readFileSync('test/fixtures/pytest/prelude.py', 'utf8');
+  writeFileSync(join(root, 'test_a.py'), `${prelude}\ndef test_ok(): try_pin(1 << 51)\ndef test_größe(): pin(1 << 50)`);
+  const python = ['--python', windowsPath('.cache/win-python/python.exe')];
+  const { first } = await start([
+    'pytest',
+    ...PROBE,
+    ...python,
+    '--verify-import',
+    'pluggy',
+    '--',
+    'test_a.py',
+  ]).result();
+  expect(first).toMatchObject({
+    boundary: { api: 'cuMemHostAlloc', bytes: 2 ** 50 },
+    program: {
+      test: { name: 'test_a.py::test_größe', phase: 'call' },
+      imports: [{ verified: true, distribution: 'pluggy' }],
+    },
+  });
+});
