@@ -31,7 +31,7 @@ export const NEED_WORDS: Record<Need, string> = {
 export function describeObserved(result: CaseRecord): string {
   const { boundary, outcome, message } = result;
   const when = boundary?.cycle === null || !boundary ? '' : `, in cycle ${boundary.cycle}`;
-  if (boundary?.status) return endSentence(`${describeCall(boundary)}${when}`);
+  if (boundary?.status) return endSentence(`${describeCall({ ...boundary, statusText: undefined })}${when}`);
   const ending = endSentence(describeEnding(result));
   // The probe's own words name the plan's line, and a limit of the harness.
   const detail = outcome === 'hung' ? undefined : message?.replace(/^Plan line \d+/, 'A check');

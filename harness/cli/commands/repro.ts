@@ -52,6 +52,7 @@ export async function thenRepro(
     output.write(formatRepro(result, folder, output));
     return { ...ran, repro: result, ...(result.cancelled && { exitCode: EXIT.cancelled }) };
   } catch (error) {
+    if (terminal.signal?.aborted) return { ...ran, exitCode: EXIT.cancelled };
     if (!(error instanceof UserError)) throw error;
     terminal.stderr.write(`pinprobe: No reproducer was made. ${printable(error.message)}\n`);
     return ran;

@@ -5,11 +5,19 @@ export type Alarm = { type: 'none' } | { type: 'announce' } | { type: 'watchdog'
 
 export type Helper = { name: string; code: string };
 
+export type Needs = {
+  hasLoop: boolean;
+  /** A second process checkpoints the first. */
+  killsTarget: boolean;
+  /** Nothing but a status can fail it, so `check` reports that by itself. */
+  onlyStatuses: boolean;
+};
+
 /** Each comes after all that it uses. */
-export function listHelpers(alarm: Alarm, hasLoop: boolean, killsTarget: boolean): Helper[] {
+export function listHelpers(alarm: Alarm, needs: Needs): Helper[] {
   const mark = (call: string): string => (alarm.type === 'announce' ? `\n  announce("${call}");` : '');
   const helpers: Record<string, string> = {
-    ...listReporting(alarm, hasLoop, killsTarget),
+    ...listReporting(alarm, needs),
     allocatePages: `static void* allocatePages(size_t size) {${mark('allocatePages()')}
 #ifdef _WIN32
   void* pages = VirtualAlloc(nullptr, size, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
@@ -44,9 +52,9 @@ export function listHelpers(alarm: Alarm, hasLoop: boolean, killsTarget: boolean
   CHECK(cuMemGetAddressRange(&base, &size, buffer));
   return buffer >= base && buffer - base <= size ? size - (buffer - base) : 0;
 }`,
-    checkClaim: `static void checkClaim(size_t extent, size_t offset, size_t size) {
+    checkClaim: `static void checkClaim(const void* buffer, size_t extent, size_t offset, size_t size) {
   if (offset > extent || size > extent - offset)
-    fail("a claim of %zu bytes at offset %zu is outside a buffer of %zu", size, offset, extent);
+    fail("a claim of %zu bytes at offset %zu is outside the %zu bytes at %p", size, offset, extent, buffer);
 }`,
     ...LIMITS,
     ...SECOND_PROCESS,
@@ -55,14 +63,18 @@ export function listHelpers(alarm: Alarm, hasLoop: boolean, killsTarget: boolean
   return Object.entries(helpers).map(([name, code]) => ({ name, code }));
 }
 
-function listReporting(alarm: Alarm, hasLoop: boolean, killsTarget: boolean): Record<string, string> {
+function listReporting(alarm: Alarm, { hasLoop, killsTarget, onlyStatuses }: Needs): Record<string, string> {
   const watched = alarm.type === 'watchdog';
-  const inCycle = hasLoop
-    ? `\n  if (cycle >= 0) std::printf(" in cycle %d", ${watched ? 'cycle.load()' : 'cycle'});`
-    : '';
+  const cycle = watched ? 'cycle.load()' : 'cycle';
+  const endLine = hasLoop ? `std::printf(cycle < 0 ? "\\n" : " in cycle %d\\n", ${cycle});` : 'std::puts("");';
   const kill =
     '\n#ifndef _WIN32\n  if (lockedProcess) kill(lockedProcess, SIGKILL);  // it would never run again\n#endif';
   const before = { none: '', announce: 'announce(#call), ', watchdog: 'running = #call, ++calls, ' }[alarm.type];
+  const status = 'call, name ? name : "an unknown status", (int)status';
+  const report = `std::printf("FAILED: %s returned %s (%d)", ${status});
+  ${endLine}
+  std::fflush(stdout);
+  std::_Exit(1);`;
   return {
     cycle: `static ${watched ? 'std::atomic<int> cycle{-1}' : 'int cycle = -1'};`,
     lockedProcess: 'static int lockedProcess = 0;',
@@ -70,15 +82,15 @@ function listReporting(alarm: Alarm, hasLoop: boolean, killsTarget: boolean): Re
     fail: `template <typename... Values>
 [[noreturn]] static void fail(const char* format, Values... values) {
   std::printf("FAILED: ");
-  std::printf(format, values...);${inCycle}
-  std::puts("");
+  std::printf(format, values...);
+  ${endLine}
   std::fflush(stdout);${killsTarget ? kill : ''}
   std::_Exit(1);
 }`,
     announce: `// The last line that this prints names the call that the process died in.
 static void announce(const char* call) {
-  std::printf("calling %s", call);${inCycle}
-  std::puts("");
+  std::printf("calling %s", call);
+  ${endLine}
   std::fflush(stdout);
 }`,
     watch: `static void watch() {
@@ -93,7 +105,7 @@ static void announce(const char* call) {
   if (status == CUDA_SUCCESS) return;
   const char* name = nullptr;
   cuGetErrorName(status, &name);
-  fail("%s returned %s (%d)", call, name ? name : "an unknown status", (int)status);
+  ${onlyStatuses ? report : `fail("%s returned %s (%d)", ${status});`}
 }`,
     CHECK: `#define CHECK(call) ${before ? `(${before}check(call, #call))` : 'check(call, #call)'}`,
   };

@@ -109,13 +109,10 @@ export const PRINT_STEP: Record<string, Print> = {
   cuIpcOpenMemHandle: (step) => step.make(step.plain('handle'), 'CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS'),
   cuIpcCloseMemHandle: calls('buffer'),
   checkClaim(step) {
-    // The comma keeps a buffer in use whose size is all that the check needs.
     const extent = step.each('buffer', ({ variable }) =>
-      variable?.kind === 'imported'
-        ? `extentOf(${variable.name})`
-        : `((void)${variable?.name}, ${sizeOfVariable(variable)})`,
+      variable?.kind === 'imported' ? `extentOf(${variable.name})` : sizeOfVariable(variable),
     );
-    step.write(`checkClaim(${extent}, ${step.plain('offset')}, ${step.plain('size')});`);
+    step.write(`checkClaim(${step.pointer('buffer')}, ${extent}, ${step.plain('offset')}, ${step.plain('size')});`);
   },
   checkpoint: (step) =>
     step.write(`${step.each('gpus', ({ word }) => (word === 'rotate' ? 'migrateSelf()' : 'checkpointSelf("stay")'))};`),

@@ -131,7 +131,7 @@ test('text from the driver stays a comment', async () => {
   const { out } = await failOnce();
   editRecord(out, (record) => {
     record.environment.devices[0].name = 'x */\r\n#error injected\u2028 ??/ \\';
-    record.cases[0].boundary.statusText = 'ends in a backslash \\';
+    record.cases[0].boundary.statusName = 'ends in a backslash \\';
   });
   const { result, read } = await reproduce(out, ['--simulate']);
   expect(result.build).not.toBeNull();
