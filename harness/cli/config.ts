@@ -58,6 +58,11 @@ function readConfig(path: string): [Key, unknown][] {
 function readValue(name: FlagName, given: unknown, path: string): unknown {
   const { takes, isPath }: Flag = FLAGS[name];
   const [shape, expected] = name === 'set' ? SET_SHAPE : SHAPES[takes];
+  if (name === 'set' && typeof given === 'object' && !Array.isArray(given)) {
+    const [factor, values] = Object.entries(given ?? {}).find(([, each]) => !words.safeParse(each).success) ?? [];
+    if (factor !== undefined)
+      throw new UserError(`${path}: set ${cite(factor)} takes a text or a list, got ${cite(JSON.stringify(values))}.`);
+  }
   const { success, data } = shape.safeParse(given);
   if (!success) throw new UserError(`${path}: ${name} takes ${expected}, got ${cite(JSON.stringify(given))}.`);
   if (!isPath || typeof data !== 'string' || isAbsolute(data)) return data;

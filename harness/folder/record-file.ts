@@ -5,9 +5,10 @@ import { UserError } from '../errors.js';
 import { type ObservedRun, observedSchema, type RunRecord, SCHEMA_VERSION } from '../record/schema.js';
 import { parseJson } from '../text/json.js';
 import { readText } from '../text/read.js';
+import { findContradiction } from './contradiction.js';
 import { RECORD_FILE } from './layout.js';
 
-const MAX_RECORD_BYTES = 256 << 20;
+export const MAX_RECORD_BYTES = 256 << 20;
 
 /** Indented, but with each case on one line: a large run stays small, and `grep` finds a case whole. */
 export function formatRecord({ cases, ...rest }: RunRecord): string {
@@ -34,7 +35,10 @@ export function readRecordFile(folder: string): ObservedRun {
       `${path} has schema version ${version}, and this pinprobe reads up to ${SCHEMA_VERSION}. Update pinprobe.`,
     );
   }
-  return validate(observedSchema, data, path);
+  const run = validate(observedSchema, data, path);
+  const contradiction = findContradiction(run, data as object);
+  if (contradiction) throw new UserError(`${path} is damaged: ${contradiction}.`);
+  return run;
 }
 
 export function validate<Schema extends z.ZodType>(schema: Schema, data: unknown, path: string): z.infer<Schema> {

@@ -2,7 +2,7 @@
 import { readFileSync, statSync } from 'node:fs';
 import { errorCode, reasonOf, UserError } from '../errors.js';
 import { parseNotes } from './notes.js';
-import { type JournalRecord, RECORD_BYTES, readRecord } from './record.js';
+import { isAltered, type JournalRecord, RECORD_BYTES, readRecord } from './record.js';
 
 export const FORMAT_VERSION = 1;
 export const JOURNAL_FILE = 'journal.bin';
@@ -68,10 +68,13 @@ export function parseJournal(bytes: Buffer): Journal | undefined {
   const callCount = count(32);
   const records = readRing(bytes.subarray(HEADER_BYTES, samplesAt), ringCapacity);
 
+  const isMismatch = failureKind === 2 && (failed !== undefined || callCount === 0);
+
   let damage: string | undefined;
   if (bytes.length !== notesAt + bytes.readUInt32LE(20)) damage = 'its size is not what its header says';
-  else if (!ending || failureKind > 2 || (failureKind === 1 && !failed?.status)) damage = 'its header is damaged';
-  else if (isRingDamaged(records, callCount, ringCapacity, ending !== 'running'))
+  else if (!ending || (failureKind !== 0 && !isMismatch && !(failureKind === 1 && failed?.status)))
+    damage = 'its header is damaged';
+  else if (isRingDamaged(bytes, records, callCount, ringCapacity, ending !== 'running'))
     damage = 'some of its records are damaged';
 
   return {
@@ -80,12 +83,11 @@ export function parseJournal(bytes: Buffer): Journal | undefined {
     cyclesCompleted: count(40),
     callCount,
     records,
-    failure:
-      failureKind === 2
-        ? { kind: 'mismatch', record: failed }
-        : failed?.status
-          ? { kind: 'status', record: failed }
-          : undefined,
+    failure: isMismatch
+      ? { kind: 'mismatch', record: failed }
+      : failed?.status
+        ? { kind: 'status', record: failed }
+        : undefined,
     samples: readSamples(bytes.subarray(samplesAt, notesAt), bytes.readUInt32LE(64)),
     notes: parseNotes(bytes.subarray(notesAt, notesAt + bytes.readUInt32LE(68))),
     trims: { count: count(72), total: count(80), least: count(88), most: count(96) },
@@ -103,9 +105,16 @@ function readRing(ring: Buffer, capacity: number): JournalRecord[] {
 }
 
 /** A death can cut off one record a thread, and only its last. Anything more happened to the file later. */
-function isRingDamaged(records: JournalRecord[], callCount: number, capacity: number, ended: boolean): boolean {
+function isRingDamaged(
+  bytes: Buffer,
+  records: JournalRecord[],
+  callCount: number,
+  capacity: number,
+  ended: boolean,
+): boolean {
   const threads = new Set(records.map(({ thread }) => thread));
   if (threads.size > 1 || !threads.has(0)) return records.length === 0 && callCount > 1;
+  if (callCount > 0 && isAltered(bytes, HEADER_BYTES + ((callCount - 1) % capacity) * RECORD_BYTES)) return true;
   const lost = Math.min(callCount, capacity) - records.length;
   const last = records.at(-1)?.sequence ?? 0;
   const unreturned = records.some((record) => record.status === null && record.sequence !== last);

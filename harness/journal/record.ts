@@ -71,6 +71,13 @@ function passesCheck(bytes: Buffer, at: number, from: number, check: number): bo
   return low === bytes.readInt32LE(at + check) && high === bytes.readInt32LE(at + check + 4);
 }
 
+/** A check is zero until its half is whole, so one that is set and wrong was not cut off: the file has changed since. */
+export function isAltered(bytes: Buffer, at: number): boolean {
+  const isSet = (check: number): boolean => bytes.readBigUInt64LE(at + check) !== 0n;
+  if (!passesCheck(bytes, at, 0, BEGIN_CHECK)) return isSet(BEGIN_CHECK);
+  return isSet(END_CHECK) && !passesCheck(bytes, at, END_START, END_CHECK);
+}
+
 /** Fletcher's sum of the words from `from` up to the check itself, started from the sequence number. */
 function sumOf(bytes: Buffer, at: number, from: number, check: number): [number, number] {
   let low = bytes.readInt32LE(at);

@@ -1,14 +1,17 @@
 // Finishes the record of a run whose harness was killed, from what each case left in its folder.
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { UserError } from '../errors.js';
+import { contradictionInTry } from '../folder/contradiction.js';
 import { RESULT_FILE } from '../folder/layout.js';
+import { MAX_RECORD_BYTES } from '../folder/record-file.js';
 import { JOURNAL_FILE, type Journal, readJournal } from '../journal/read.js';
 import { skipIfUnsupported } from '../machine/support.js';
 import { recoverProgram } from '../program/recover.js';
 import { type CaseRecord, type ObservedRun, type TryResult, tryResultSchema } from '../record/schema.js';
 import { caseFolder } from '../record/vocabulary.js';
 import { resultOf } from '../supervisor/outcome.js';
+import { readText } from '../text/read.js';
 import { addTry, needsAnotherTry } from './tries.js';
 
 /** The run stays incomplete, however many cases turn out to have finished. */
@@ -25,29 +28,33 @@ function recoverCase(saved: CaseRecord, run: ObservedRun, folder: string): CaseR
     const device = result.kind === 'matrix' ? run.environment.devices[result.device] : undefined;
     const isProgram = result.kind === 'exec' || result.kind === 'pytest';
     const tried =
-      readResultFile(path) ??
+      readResultFile(path, result) ??
       (isProgram
         ? recoverProgram(path, result.kind)
-        : skipIfUnsupported(readJournalResult(path), result.factors, device));
+        : skipIfUnsupported(readJournalResult(path, result), result.factors, device));
     result = addTry(result, tried);
     if (tried.interrupted) break;
   }
   return result;
 }
 
-/** Undefined when the harness died before or while writing it. */
-function readResultFile(folder: string): TryResult | undefined {
+/** Undefined when the harness died before or while writing it, or it was damaged since. */
+function readResultFile(folder: string, heading: CaseRecord): TryResult | undefined {
   try {
-    return tryResultSchema.parse(JSON.parse(readFileSync(join(folder, RESULT_FILE), 'utf8')));
+    const text = readText(join(folder, RESULT_FILE), 'the result', MAX_RECORD_BYTES);
+    const result = tryResultSchema.parse(JSON.parse(text));
+    return contradictionInTry(result, heading) ? undefined : result;
   } catch {
     return undefined;
   }
 }
 
-function readJournalResult(folder: string): TryResult {
+function readJournalResult(folder: string, heading: CaseRecord): TryResult {
   try {
     const journal = readJournal(join(folder, JOURNAL_FILE));
-    return { ...resultOf(journal, undefined), durationMs: spanMs(journal) };
+    const result = { ...resultOf(journal, undefined), durationMs: spanMs(journal) };
+    if (!journal || !contradictionInTry(result, heading)) return result;
+    return { ...result, ...resultOf({ ...journal, damage: 'its header is damaged' }, undefined) };
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     return { ...resultOf(undefined, undefined), message: error.message, durationMs: 0 };

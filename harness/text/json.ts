@@ -1,6 +1,8 @@
 import { reasonOf, UserError } from '../errors.js';
 
 const MAX_DEPTH = 32;
+/** Nobody writes a longer file by hand, and one long string in it would overflow the patterns' stack. */
+const MAX_RELAXED_LENGTH = 1 << 20;
 
 /** Parses JSON as people write it, with comments and trailing commas. `name` is the file, for errors. */
 export function parseJson(text: string, name: string): unknown {
@@ -15,15 +17,18 @@ export function parseJson(text: string, name: string): unknown {
 function parseRelaxed(text: string, name: string): unknown {
   // Blanked rather than removed, so that a position in an error still points into the file.
   const blank = (match: string): string => (match.startsWith('"') ? match : match.replace(/[^\n]/g, ' '));
-  const strict = text
-    .replace(/"(?:[^"\\\n]|\\.)*"?|\/\/.*|\/\*[\s\S]*?(?:\*\/|$)/g, blank)
-    .replace(/"(?:[^"\\\n]|\\.)*"?|,(?=\s*[\]}])/g, blank);
+  const strict =
+    text.length > MAX_RELAXED_LENGTH
+      ? text
+      : text
+          .replace(/"(?:[^"\\\n]|\\.)*"?|\/\/.*|\/\*[\s\S]*?(?:\*\/|$)/g, blank)
+          .replace(/"(?:[^"\\\n]|\\.)*"?|,(?=\s*[\]}])/g, blank);
   try {
     return JSON.parse(strict);
   } catch (error) {
     const position = /position (\d+)/.exec(reasonOf(error))?.[1];
     const line = position === undefined ? '' : `, line ${strict.slice(0, Number(position)).split('\n').length}`;
-    const reason = reasonOf(error).replace(/ (?:in JSON )?at position.*|, ["].* is not valid JSON$/s, '');
+    const reason = reasonOf(error).replace(/ (?:in JSON )?at position.*|, (?:\.{3})?".* is not valid JSON$/s, '');
     throw new UserError(`${name}${line}: not valid JSON, or cut off (${reason}).`);
   }
 }

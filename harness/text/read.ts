@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { readFileSync, statSync } from 'node:fs';
+import { closeSync, openSync, readFileSync, readSync, statSync } from 'node:fs';
 import { reasonOf, UserError } from '../errors.js';
 import { formatBytes } from '../record/vocabulary.js';
 
@@ -9,13 +9,30 @@ export type Encoding = 'utf-8' | 'utf-16le' | 'utf-16be';
 export function readText(path: string, what: string, maxBytes: number): string {
   let bytes: Buffer;
   try {
-    const { size } = statSync(path);
+    const stats = statSync(path);
+    const { size } = stats;
     if (size > maxBytes) throw new Error(`it is ${formatBytes(size)}, and the limit is ${formatBytes(maxBytes)}`);
-    bytes = readFileSync(path);
+    bytes = stats.isFile() || stats.isDirectory() ? readFileSync(path) : readPipe(path, maxBytes);
   } catch (error) {
     throw new UserError(`Cannot read ${what} ${path}: ${reasonOf(error)}.`);
   }
   return decodeText(bytes);
+}
+
+/** A pipe has no size to check first, and may never end. */
+function readPipe(path: string, maxBytes: number): Buffer {
+  const file = openSync(path, 'r');
+  try {
+    const bytes = Buffer.allocUnsafe(maxBytes + 1);
+    for (let length = 0; length <= maxBytes; ) {
+      const count = readSync(file, bytes, length, bytes.length - length, null);
+      if (count === 0) return bytes.subarray(0, length);
+      length += count;
+    }
+    throw new Error(`it goes on past the limit of ${formatBytes(maxBytes)}`);
+  } finally {
+    closeSync(file);
+  }
 }
 
 /** Decodes the bytes of a text file, as `readText` does. */

@@ -66,6 +66,9 @@ std::string decodeText(std::string_view bytes) {
   for (size_t at = 0; at + width <= bytes.size(); at += width) {
     char character = bytes[at];
     if (wide) character = bytes[at + (little ? 1 : 0)] == 0 ? bytes[at + (little ? 0 : 1)] : '?';
+    // A no-break space, as pasted from a web page. UTF-8 puts \xC2 before it.
+    if (!wide && bytes.substr(at, 2) == "\xC2\xA0") continue;
+    if (character == '\xA0') character = ' ';
     if (character != '\n' || previous != '\r') text += character == '\r' ? '\n' : character;
     previous = character;
   }

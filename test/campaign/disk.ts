@@ -77,7 +77,7 @@ function fillDisk({ work, tally }, reference, folder, limit) {
     const run = await pinprobe(runArguments(work, out, reference.variant), { log });
     assertNoStackTrace(run);
     await assertNoProcessIn(folder);
-    const full = /disk is full|No space left/.test(run.all);
+    const full = /disk\s+is\s+full|No\s+space\s+left/.test(run.all);
     const usual = reference.variant.fault ? 1 : 0;
     assert.ok(
       full ? [2, usual || 2].includes(run.exitCode) : run.exitCode === usual,

@@ -61,7 +61,7 @@ export async function judgeRecovery(reference, out, log, printed) {
   }
 
   const failed = recovered.some(({ outcome }) => outcome !== 'passed');
-  assert.equal(report.exitCode, failed ? 1 : saved.complete ? 0 : 2, report.all);
+  assert.equal(report.exitCode, failed ? 1 : saved.complete && !saved.problem ? 0 : 2, report.all);
   assert.equal(record.complete, saved.complete);
   assert.ok(existsSync(join(out, 'report.html')), report.all);
   if (!saved.complete) assertNothingGreen(out);

@@ -1,0 +1,51 @@
+// Fields that are each valid, and cannot all be true. Such a record was damaged or edited, and must not read as a pass.
+import type { CaseRecord, ObservedRun, TryResult } from '../record/schema.js';
+import { isFailure } from '../record/vocabulary.js';
+
+/** `stated` holds the findings as the file has them. They are never used, but they witness what the cases were. */
+export function findContradiction(
+  run: ObservedRun,
+  stated: { result?: unknown; counts?: unknown },
+): string | undefined {
+  const ids = new Set<string>();
+  for (const result of run.cases) {
+    const text = ids.has(result.id) ? 'is listed twice' : contradictionInCase(result);
+    if (text) return `the case ${result.id} ${text}`;
+    ids.add(result.id);
+  }
+  if (run.settings.simulate !== undefined && !run.simulated)
+    return 'it ran with --simulate, and is not marked as simulated';
+
+  const { total } = (stated.counts ?? {}) as { total?: unknown };
+  if (total !== undefined && total !== run.cases.length) return 'counts.total is not the number of its cases';
+  const nothingWrong =
+    run.complete &&
+    !run.cancelled &&
+    run.problem === null &&
+    !run.shards?.missing.length &&
+    run.cases.some(({ outcome }) => outcome === 'passed') &&
+    run.cases.every(({ outcome }) => outcome === 'passed' || outcome === 'skipped');
+  const statesOtherwise = stated.result !== undefined && stated.result !== 'passed';
+  return nothingWrong && statesOtherwise ? 'its result is not a pass, and nothing in it says why' : undefined;
+}
+
+function contradictionInCase(result: CaseRecord): string | undefined {
+  const { outcome, tries } = result;
+  if (!isFailure(result) && tries.some(isFailure)) return `is ${outcome}, and has a try that failed`;
+  if (outcome === 'passed' && tries.length === 0) return 'is passed, and has no try';
+  return contradictionInTry(result, result);
+}
+
+/** Words that follow the case's name. */
+export function contradictionInTry(
+  { outcome, interrupted, boundary, crash, evidence, cyclesCompleted, stoppedAtFloor }: TryResult,
+  { kind, cyclesPlanned }: Pick<CaseRecord, 'kind' | 'cyclesPlanned'>,
+): string | undefined {
+  if (interrupted && outcome !== 'incomplete') return `is ${outcome}, and is marked as interrupted`;
+  // A user's program may pass with a call in flight, or after one that failed.
+  if (isFailure({ outcome }) || (kind !== 'matrix' && kind !== 'plan')) return undefined;
+  if (crash || boundary?.returned === false) return `is ${outcome}, and its last call never returned`;
+  if (outcome === 'passed' && cyclesCompleted !== cyclesPlanned && !stoppedAtFloor)
+    return 'is passed, and has not done its cycles';
+  return evidence?.failure ? `is ${outcome}, and holds the evidence of a failure` : undefined;
+}
