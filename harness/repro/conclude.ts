@@ -58,7 +58,9 @@ function needOf({ line }: Instruction, { shrunk, witness }: Findings): Need {
 }
 
 function explainSource({ compiled, sourceTries }: Findings, stop: string): string {
-  if (compiled instanceof BuildError) return `repro.cpp was not compiled. ${endSentence(compiled.message)}`;
+  // The advice that comes with a missing compiler is about the probe.
+  if (compiled instanceof BuildError)
+    return `repro.cpp was not compiled. ${endSentence(compiled.message.replace(/ (Tried|Install) .*/, ''))}`;
   const last = sourceTries.at(-1);
   if (!last) return `${stop} before repro.cpp had run.`;
   return `repro.cpp did so in ${describeTally(tallyOf(sourceTries))}: ${endSentence(last.ending)}`;

@@ -113,6 +113,15 @@ test('with no compiler it uses the probe that this user ran, and verifies only t
   expect([stranger.exitCode, stranger.result.tries.original.total]).toEqual([2, 0]);
 });
 
+test('a toolkit whose header is too old gives way to the stand-in, and the report says so', async () => {
+  const toolkit = scratch();
+  mkdirSync(join(toolkit, 'include'));
+  writeFileSync(join(toolkit, 'include/cuda.h'), 'typedef int CUresult;');
+  const { result, read } = await reproduce((await failOnce()).out, [], { env: { CUDA_PATH: toolkit } });
+  expect(result).toMatchObject({ verified: 'source', build: { header: 'stand-in' } });
+  expect(read('bug-report.md')).toContain('a stand-in for cuda.h');
+});
+
 test('a library that only the record names is not loaded', async () => {
   const { out } = await failOnce();
   const { path } = await buildPart('simulator');
