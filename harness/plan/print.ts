@@ -1,3 +1,4 @@
+import { couldBeOneNumber } from '../text/quantity.js';
 import { type Instruction, type Plan, signatureOf } from './plan.js';
 
 export function printPlan({ setup, cycles, cycle, teardown }: Plan): string {
@@ -7,8 +8,14 @@ export function printPlan({ setup, cycles, cycle, teardown }: Plan): string {
 
 export function printInstruction(instruction: Instruction): string {
   const { when, result, step, args } = instruction;
-  const given = signatureOf(instruction).parameters.flatMap(({ name }) =>
-    args[name] ? [`${name}=${args[name].join(',')}`] : [],
+  const given = signatureOf(instruction).parameters.flatMap(({ name, kinds }) =>
+    args[name] ? [`${name}=${printList(args[name], kinds.includes('size'))}`] : [],
   );
   return [when, result && `${result} =`, step, ...given].filter(Boolean).join(' ');
+}
+
+/** `300,4KiB` would be refused as ambiguous, so its first size gets a unit. */
+function printList(operands: string[], areSizes: boolean): string {
+  const list = operands.join(',');
+  return areSizes && couldBeOneNumber(list) ? list.replace(',', 'B,') : list;
 }

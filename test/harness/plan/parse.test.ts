@@ -73,3 +73,8 @@ test('a plan saved by PowerShell runs, and the boundary names its line', async (
     boundary: { api: 'cuMemHostAlloc', cycle: 2, line: 7, args: { size: '3MiB', flags: '0' } },
   });
 });
+
+test.each(['300B,4KiB', '1B,512,100'])('a printed list of sizes %s reads back', (list) => {
+  const plan = parsePlan(`cuMemHostAlloc size=${list}`, 'x');
+  expect(parsePlan(printPlan(plan), 'x')).toEqual(plan);
+});
