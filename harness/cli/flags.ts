@@ -30,7 +30,7 @@ export const FLAGS = {
   'stall-timeout': {
     takes: 'value',
     value: 'TIME',
-    help: 'Limit for one call (default 20s, plus 2s for each GiB pinned)',
+    help: 'Limit for one call (default 20s for a probe case), plus 2s for each GiB pinned',
   },
   floor: { takes: 'value', value: 'SIZE', help: 'Host memory to leave free (default 2GiB or 10%, whichever is more)' },
   shard: { takes: 'value', value: 'I/N', help: 'Run part I of N; `pinprobe report` merges the parts' },

@@ -35,14 +35,16 @@ export function findFailures(run: ObservedRun): { failures: Failure[]; condition
     const inference = inferConditions(observations, gap !== undefined);
     const masked = observations.filter(({ total }) => total === 0).length;
     const hasCause = way.cause !== null && way.cause !== 'unexplained';
-    const sample = { cases: peers.length - masked, failing: hits.size, masked, gap, hasCause };
+    const isOfPrograms = peers.every(isProgram);
+    const failing = peers.filter((peer) => hits.has(peer)).length;
+    const sample = { cases: peers.length - masked, failing, masked, gap, hasCause };
     const { failed, total } = inference.tries;
     return {
       ...way,
       cases: [...new Set([...(example ? [example] : []), ...hits.keys()])].map(({ result }) => result.id),
       tries: { failed, total, ...estimateRate(failed, total) },
-      conditions: conditionsOf(inference),
-      when: describeWhen(inference, sample),
+      conditions: isOfPrograms ? [] : conditionsOf(inference),
+      when: isOfPrograms ? null : describeWhen(inference, sample),
       unsettled: peers.some(({ result }) => result.kind === 'matrix')
         ? describeUnsettled(inference, sample, run)
         : null,
@@ -53,10 +55,9 @@ export function findFailures(run: ObservedRun): { failures: Failure[]; condition
   const hits = new Map(
     witnesses.map((witness) => [witness, witness.failures] as const).filter(([, count]) => count > 0),
   );
-  return {
-    failures,
-    conditions: conditionsOf(inferConditions(observe(listPeers(witnesses, hits), hits), gap !== undefined)),
-  };
+  const peers = listPeers(witnesses, hits);
+  if (peers.every(isProgram)) return { failures, conditions: [] };
+  return { failures, conditions: conditionsOf(inferConditions(observe(peers, hits), gap !== undefined)) };
 }
 
 function conditionsOf(inference: Inference): Condition[] {
@@ -117,8 +118,13 @@ function groupTries(witnesses: readonly Witness[]): Group[] {
 
 /** A plan or a command that passed says nothing about the matrix, nor the other way round. */
 function listPeers(witnesses: readonly Witness[], hits: ReadonlyMap<Witness, number>): Witness[] {
-  const kinds = new Set([...hits.keys()].map(({ result }) => result.kind));
-  return witnesses.filter(({ result }) => kinds.has(result.kind));
+  const kinds = new Set([...hits.keys()].filter((hit) => !isProgram(hit)).map(({ result }) => result.kind));
+  return kinds.size === 0 ? [...hits.keys()] : witnesses.filter(({ result }) => kinds.has(result.kind));
+}
+
+/** A user's program has no factors, and one program says nothing about another. */
+function isProgram({ result }: Witness): boolean {
+  return result.kind === 'exec' || result.kind === 'pytest';
 }
 
 function observe(peers: readonly Witness[], hits: ReadonlyMap<Witness, number>): Observation[] {

@@ -1,5 +1,5 @@
 // Runs a user's command so that nothing it starts outlives it.
-import { readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import { join } from 'node:path';
 import { execaSync } from 'execa';
@@ -57,6 +57,7 @@ export async function launchCommand({ command, probe, folder, ...rest }: Launch)
     ...(!WINDOWS && { stop: (id: number) => process.kill(id, 'SIGTERM') }),
   });
   const { exit, outputTail } = supervised;
+  if (!existsSync(folder)) throw new UserError(`The command removed ${folder}. Choose an --out that it leaves alone.`);
   const journal = readJournal(join(folder, JOURNAL_FILE));
   if (!journal && (exit.type === 'exited' || exit.type === 'not-started'))
     throw new UserError(`The probe could not start the command. ${exit.type === 'exited' ? outputTail : exit.reason}`);

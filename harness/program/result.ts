@@ -103,6 +103,8 @@ function describeOom(
   const logged = ooms.length === 0 ? readDriverOoms(facts.folder) : [];
   const first = logged.every(({ api }) => api === logged[0]?.api) ? logged[0] : undefined;
   const api = first?.api ?? named?.api;
+  // cuInit is never traced, but the tracer is loaded and reads the counters in the course of it.
+  const failure = api === 'cuInit' ? facts.traces.find(({ last }) => !last)?.start : undefined;
   const where = kind === 'ambiguous' ? undefined : kind === 'pinned' ? 'host' : 'device';
   return {
     ...common,
@@ -110,6 +112,7 @@ function describeOom(
     lastCalls: [],
     evidence: {
       start: machineFigures(facts, 'start'),
+      failure,
       ...evidence,
       location: where,
       driverLog: dropLookups(logged[0]?.log()),

@@ -3,9 +3,10 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { UserError } from '../errors.js';
 import { findBoundary } from '../journal/calls.js';
-import type { Notes } from '../journal/notes.js';
+import { type Notes, snapshotNotes } from '../journal/notes.js';
 import { type Journal, readJournal } from '../journal/read.js';
 import { type JournalRecord, RECORD_BYTES, readRecord } from '../journal/record.js';
+import type { Snapshot } from '../record/evidence.js';
 import { type Holding, PHASES, type TestPlace } from '../record/program.js';
 import type { CaseRecord } from '../record/schema.js';
 import { caseFolder } from '../record/vocabulary.js';
@@ -36,6 +37,8 @@ export type Trace = {
   /** With the repeats that `ooms` leaves out. */
   oomCount: number;
   ooms: TracedOom[];
+  /** The counters during its cuInit. */
+  start?: Snapshot | undefined;
   /** The call in flight, else the last. */
   last: JournalRecord | undefined;
 };
@@ -82,6 +85,7 @@ function summarize(folder: string, file: string): Trace | undefined {
       problem: journal.notes.get('trace.problem'),
       isFull: journal.notes.has('trace.full'),
       oomCount: journal.cyclesCompleted,
+      start: snapshotNotes(journal.notes, 'start'),
       ooms: listOoms(journal, file),
       last: findBoundary({ ...journal, failure: undefined }),
     };

@@ -33,11 +33,14 @@ export function weakenForUntraced(explanation: Explanation, scene: Scene): Expla
     summary: 'Unexplained. This OOM was not traced, so the call and the counters at that moment are not known in full.',
     ruledOut: [],
     unchecked: late,
-    remedy: REMEDIES[tracing ?? ''] ?? 'The driver may not have been the one to refuse: look at the error itself.',
+    remedy:
+      REMEDIES[scene.api === 'cuInit' ? scene.api : (tracing ?? '')] ??
+      'The driver may not have been the one to refuse: look at the error itself.',
   };
 }
 
 const REMEDIES: Record<string, string> = {
+  cuInit: 'The driver could not start, and that is never traced. Run `pinprobe doctor` under the same limits.',
   off: 'Run it again with tracing on.',
   unavailable: 'Make tracing work, as the warning says, and run it again.',
   memory:

@@ -45,6 +45,11 @@ describe('outcomes', () => {
     expect((await exec([], ['sh', '-c', script])).first.outcome).toBe(outcome);
   });
 
+  test.runIf(LINUX)('a command that removes the output folder is told so', async () => {
+    const { exitCode, all } = await pinprobe(['exec', '--', 'rm', '-r', 'pinprobe-out/cases'], { cwd: scratch() });
+    expect([exitCode, all]).toEqual([2, expect.stringContaining('The command removed')]);
+  });
+
   test('--repeat shows the try that failed', async () => {
     const mark = join(scratch(), 'mark');
     const code =
@@ -228,7 +233,8 @@ describe('programs in --config', () => {
     const shards = await Promise.all(['1/2', '2/2'].map((shard) => runOwn(['run', ...flags, '--shard', shard])));
     const out = scratch();
     expect((await pinprobe(['report', ...shards.map((shard) => shard.out), '--out', out])).exitCode).toBe(1);
-    const { cases, conditions } = readRecord(out);
+    const { cases, conditions, failures } = readRecord(out);
+    expect(failures).toMatchObject([{ cases: ['exec-slow'], when: null, tries: { failed: 1, total: 1 } }]);
     expect(cases.map(({ id, outcome }) => `${id} ${outcome}`)).toEqual([
       `${ONE_CASE} passed`,
       'exec-good-one passed',

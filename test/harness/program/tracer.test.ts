@@ -220,6 +220,15 @@ describe('without a trace', () => {
   });
 });
 
+test.runIf(LINUX)('a driver that cannot start under ulimit -v is explained', async () => {
+  const script = 'ulimit -v 4000000; "$0" || { echo "CUDA error: out of memory"; exit 1; }';
+  const { first } = await trace([standIns.program], [], {}, ['sh', '-c', script]);
+  expect(first).toMatchObject({
+    boundary: { api: 'cuInit' },
+    explanation: { cause: 'address-space-limit', certainty: 'likely' },
+  });
+});
+
 test('a driver that did not load the tracer does not pass for an unused one', async () => {
   const code = `delete process.env.CUDA_INJECTION64_PATH; child_process.spawnSync(process.argv[1], ['misuse'])`;
   const { first, warnings } = await trace([standIns.program], [], {}, [process.execPath, '-e', code]);
