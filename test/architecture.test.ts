@@ -27,19 +27,19 @@ function importsIn(folder) {
 
 const OUTSIDE_WORLD = /^(?:node:(?:fs|os|child_process|process)|execa)/;
 
+/** `repro/` is the body of one command, which writes a report of its own. */
+const COMMAND_LAYER = /^harness\/(?:cli\/|commands\/|repro\/|index\.[jt]s)/;
+
 test('the harness imports reports from its command layer only, and never the action', () => {
   const outward = importsIn('harness').filter(({ to }) => /^(?:reports|workflows|test|bench)\//.test(to));
   expect(outward.length).toBeGreaterThan(0);
-  expect(
-    outward.filter(
-      ({ from, to }) => to !== 'reports/index.js' || !/^harness\/(?:cli\/|commands\/|index\.ts)/.test(from),
-    ),
-  ).toEqual([]);
+  expect(outward.filter(({ from, to }) => !to.startsWith('reports/') || !COMMAND_LAYER.test(from))).toEqual([]);
 });
 
 test('nothing below the command layer imports it', () => {
-  const upward = importsIn('harness').filter(({ to }) => /^harness\/(?:cli\/|commands\/|index\.js)/.test(to));
-  expect(upward.filter(({ from }) => !/^harness\/(?:cli\/|commands\/|index\.ts)/.test(from))).toEqual([]);
+  expect(importsIn('harness').filter(({ from, to }) => COMMAND_LAYER.test(to) && !COMMAND_LAYER.test(from))).toEqual(
+    [],
+  );
 });
 
 test("reports import only the run record's types and its vocabulary", () => {

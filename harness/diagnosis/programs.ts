@@ -1,8 +1,7 @@
 // What diagnosis adds for a user's own programs.
 import type { Warning } from '../record/findings.js';
-import { formatTest } from '../record/program.js';
 import type { CaseRecord, ObservedRun } from '../record/schema.js';
-import { countOf, formatBytes, isFailure } from '../record/vocabulary.js';
+import { countOf, formatBytes, formatTest, isFailure } from '../record/vocabulary.js';
 import { explainCase } from './causes/explain.js';
 
 /** Like warnings of several cases are said once. */

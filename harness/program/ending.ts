@@ -1,7 +1,7 @@
 // What became of a program, leaving OOMs aside.
 import { basename } from 'node:path';
-import { formatTest, type Import, type TestPlace } from '../record/program.js';
-import { countOf } from '../record/vocabulary.js';
+import type { Import, TestPlace } from '../record/program.js';
+import { countOf, formatTest } from '../record/vocabulary.js';
 import { findCrash } from '../supervisor/crash.js';
 import { type Verdict, verdictOfExit } from '../supervisor/outcome.js';
 import type { Facts } from './facts.js';

@@ -83,8 +83,3 @@ export const programSchema = z.object({
   warnings: z.array(z.string()),
 });
 export type ProgramRecord = z.infer<typeof programSchema>;
-
-/** `tests/test_pools.py::test_leak (setup)`. */
-export function formatTest({ name, phase }: TestPlace): string {
-  return phase ? `${name} (${phase})` : name;
-}

@@ -1,5 +1,6 @@
 // The few words and tests that running, diagnosis and reports must agree on.
 import type { Call } from './evidence.js';
+import type { TestPlace } from './program.js';
 import type { CaseRecord } from './schema.js';
 
 export const CUDA_ERROR_OUT_OF_MEMORY = 2;
@@ -69,4 +70,9 @@ export function formatCommand(words: readonly string[], platform: string): strin
   const [plain, quote] = platform === 'win32' ? [/^[\w=:./\\-]+$/, /['\u2018-\u201b]/g] : [/^[\w=:,./+@%-]+$/, /'/g];
   const escaped = platform === 'win32' ? '$&$&' : `'\\''`;
   return words.map((word) => (plain.test(word) ? word : `'${word.replace(quote, escaped)}'`)).join(' ');
+}
+
+/** `tests/test_pools.py::test_leak (setup)`. */
+export function formatTest({ name, phase }: TestPlace): string {
+  return phase ? `${name} (${phase})` : name;
 }

@@ -68,6 +68,8 @@ function explainSource({ compiled, sourceTries }: Findings, stop: string): strin
 
 function explainAbsence({ shrunk: { confirmation }, sighting }: Findings, stop: string): string {
   if (confirmation.length === 0) return `${stop} before the first try had ended.`;
+  const atFloor = confirmation.find(({ result }) => result.stoppedAtFloor)?.result;
+  if (atFloor) return `The plan did not get as far as the failure. ${atFloor.message}`;
   const other = confirmation.find(({ result }) => result.outcome !== 'passed')?.result;
   const cause = other?.explanation ? ` (${other.explanation.cause})` : '';
   const instead = other

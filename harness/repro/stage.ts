@@ -7,12 +7,12 @@ import { type Native, type NativeChoice, prepareNative } from '../machine/native
 import type { Environment } from '../record/environment.js';
 import type { RunRecord } from '../record/schema.js';
 import { visibilityFor } from '../run/probe-jobs.js';
+import { recallChoice } from '../run/trust.js';
 import type { Launcher } from '../supervisor/probe.js';
 import { cite } from '../text/printable.js';
 import { BuildError } from '../toolchain/build.js';
 import { compareLimits } from './limits.js';
 import type { Subject } from './subject.js';
-import { recallChoice } from './trust.js';
 
 export type Overrides = NativeChoice & { stallTimeoutMs: number | undefined; floorBytes: number | undefined };
 

@@ -7,11 +7,11 @@ import { checkDevice, inspectDriver } from '../machine/inspect.js';
 import { prepareNative } from '../machine/native.js';
 import type { ObservedRun } from '../record/schema.js';
 import { countOf } from '../record/vocabulary.js';
-import { rememberChoice } from '../repro/trust.js';
 import type { Launcher } from '../supervisor/probe.js';
 import { BuildError } from '../toolchain/build.js';
 import { presumedDevices } from './cases.js';
 import type { RunRequest } from './options.js';
+import { rememberChoice } from './trust.js';
 
 export type Workplace = { request: RunRequest; run: ObservedRun; folder: RunFolder; signal: AbortSignal | undefined };
 

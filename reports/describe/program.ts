@@ -1,7 +1,7 @@
 // What there is to say of a user's own program.
-import { formatTest, type Holding, type Import, type ProgramRecord } from '../../harness/record/program.js';
+import type { Holding, Import, ProgramRecord } from '../../harness/record/program.js';
 import type { CaseRecord } from '../../harness/record/schema.js';
-import { caseFolder, countOf, formatBytes, formatCount } from '../../harness/record/vocabulary.js';
+import { caseFolder, countOf, formatBytes, formatCount, formatTest } from '../../harness/record/vocabulary.js';
 import { type LabelledLine, labelled } from '../text/blocks.js';
 import { clip } from '../text/clean.js';
 

@@ -64,6 +64,15 @@ test('a replay that passes says so, and still leaves the bundle', async () => {
   expect(unzipBundle(out).get('repro.cpp').toString()).toContain('UNVERIFIED');
 });
 
+test('a replay that stops at the floor is not said to have passed', async () => {
+  const { out } = await traceProgram('repeat 9\ncuMemHostAlloc size=64MiB\nend', [
+    '--simulate=oom:cuMemHostAlloc:after=5',
+  ]);
+  const { exitCode, result } = await reproduce(out, ['--floor', '1PiB']);
+  expect([exitCode, result.verified]).toEqual([2, 'none']);
+  expect(result.verdict).toContain('did not get as far as the failure. The case stopped at the floor');
+});
+
 test('a failure outside any driver call is refused by name', async () => {
   const { out } = await runOwn(['exec', '--simulate', '--', process.execPath, '-e', 'process.exit(3)']);
   const { exitCode, stderr } = await reproduce(out);
