@@ -1,6 +1,6 @@
 // npm run bench [-- NAME...]. Exits 1 when a figure is over its limit.
 import { cpus } from 'node:os';
-import type { Figure } from './figure.js';
+import { type Figure, formatFigure, isOverLimit } from './figure.js';
 import { benchHarness, benchProbe } from './probe.js';
 import { benchScale } from './scale.js';
 import { benchScan } from './scan.js';
@@ -24,12 +24,8 @@ if (unknown) {
 
 console.log(`${cpus().length} x ${cpus()[0]?.model}, ${process.platform}, Node ${process.versions.node}`);
 for (const name of names) {
-  for (const { name: what, value, unit, limit } of (await BENCHMARKS[name]?.()) ?? []) {
-    const missed = limit !== undefined && !(value <= limit);
-    const verdict = limit === undefined ? '' : `${missed ? 'OVER' : 'within'} ${limit}`;
-    console.log(
-      `${what.padEnd(58)}${String(value >= 1000 ? Math.round(value) : Number(value.toPrecision(4))).padStart(9)} ${unit.padEnd(6)}${verdict}`,
-    );
-    if (missed) process.exitCode = 1;
+  for (const figure of (await BENCHMARKS[name]?.()) ?? []) {
+    console.log(formatFigure(figure));
+    if (isOverLimit(figure)) process.exitCode = 1;
   }
 }

@@ -2,10 +2,12 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
+import { median } from '../harness/diagnosis/statistics.js';
 import { doctor, type RunRecord } from '../harness/index.js';
+import { inScratch } from '../harness/scratch.js';
 import { buildPart } from '../harness/toolchain/build.js';
 import type { Figure } from './figure.js';
-import { inScratch, measureCli, median } from './measure.js';
+import { measureCli } from './measure.js';
 import { buildBenchProgram } from './native.js';
 
 const CASE = 'legacy-revoke-trim-reset-fresh';
@@ -18,7 +20,7 @@ async function runCases(out: string, args: string[]): Promise<{ record: RunRecor
 
 /** On the GPU where there is one. The simulator's calls take microseconds, so the ratio has no limit there. */
 export function benchProbe(): Promise<Figure[]> {
-  return inScratch(async (folder) => {
+  return inScratch('bench', async (folder) => {
     const onGpu = (await doctor()).ready;
     const [where, simulate, driver] = onGpu
       ? ['GPU', [], []]
@@ -48,7 +50,7 @@ export function benchProbe(): Promise<Figure[]> {
 }
 
 export function benchHarness(): Promise<Figure[]> {
-  return inScratch(async (folder) => {
+  return inScratch('bench', async (folder) => {
     const out = join(folder, 'out');
     const journalBytes = async (cycles: number): Promise<number> => {
       await runCases(out, ['--simulate', '--case', CASE, '--cycles', String(cycles)]);

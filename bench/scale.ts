@@ -2,8 +2,9 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { formatCount } from '../harness/record/vocabulary.js';
+import { inScratch } from '../harness/scratch.js';
 import type { Figure } from './figure.js';
-import { inScratch, type Measured, measureCli } from './measure.js';
+import { type Measured, measureCli } from './measure.js';
 
 const LIMIT_MIB = 200;
 /** Ten times the work may take this many times as long. */
@@ -12,7 +13,7 @@ const LINEAR = 12;
 const FAULT = 'oom:cuMemPoolCreate:after=37:access=revoke';
 
 export function benchScale(): Promise<Figure[]> {
-  return inScratch(async (folder) => {
+  return inScratch('bench', async (folder) => {
     const out = (name: string | number): string => join(folder, String(name));
     const withSizes = (count: number): Promise<Measured> => {
       const sizes = Array.from({ length: count }, (_, index) => `${4 * (index + 1)}KiB`);

@@ -1,13 +1,11 @@
-import { closeSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync, writeSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { closeSync, openSync, writeFileSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
-import { pathToFileURL } from 'node:url';
-import { execa } from 'execa';
 import type { ScanResult } from '../harness/scan/result.js';
+import { inScratch } from '../harness/scratch.js';
 import type { Figure } from './figure.js';
+import { measureCli } from './measure.js';
 
-const MIB = 1024 ** 2;
-const INPUT_BYTES = 1024 * MIB;
+const INPUT_BYTES = 2 ** 30;
 const LIMIT_SECONDS = 20;
 const LIMIT_MIB = 200;
 const LAST_LINE = ' cudaHostAlloc failed: out of memory\n';
@@ -56,39 +54,28 @@ const INPUTS: Input[] = [
 ];
 
 /** Times the built `scan` command on 1 GiB of each kind of log, and checks its answers. */
-export async function benchScan(): Promise<Figure[]> {
-  const folder = mkdtempSync(join(tmpdir(), 'pinprobe-bench-scan-'));
-  try {
+export function benchScan(): Promise<Figure[]> {
+  return inScratch('bench', async (folder) => {
     const figures: Figure[] = [];
-    for (const input of INPUTS) figures.push(...(await measure(input, folder)));
+    for (const input of INPUTS) figures.push(...(await measure(input, join(folder, 'input.log'))));
     return figures;
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
-  }
+  });
 }
 
-async function measure(input: Input, folder: string): Promise<Figure[]> {
-  const [log, hook, peak] = [join(folder, 'input.log'), join(folder, 'peak.mjs'), join(folder, 'peak.txt')];
+async function measure(input: Input, log: string): Promise<Figure[]> {
   const expected = writeInput(log, input);
-  writeFileSync(
-    hook,
-    `import { writeFileSync } from 'node:fs';
-    process.on('exit', () => writeFileSync(${JSON.stringify(peak)}, JSON.stringify(process.resourceUsage())));`,
-  );
-  const args = ['--import', pathToFileURL(hook).href, 'dist/cli.js', 'scan', '--json', log];
-  const { exitCode, stdout, stderr, durationMs } = await execa(process.execPath, args, { reject: false });
-  if (exitCode !== 1) throw new Error(`scan of ${input.name} exited ${exitCode}, not 1: ${stderr}`);
+  const { stdout, durationMs, cpuMs, peakMiB } = await measureCli(['scan', '--json', log], 1);
   const { firstOom, cascade }: ScanResult = JSON.parse(stdout);
   if (firstOom?.line !== expected.line || cascade.count !== expected.cascade) {
     const found = { line: firstOom?.line, cascade: cascade.count };
     throw new Error(`scan of ${input.name} found ${JSON.stringify(found)}, not ${JSON.stringify(expected)}`);
   }
-  const usage: NodeJS.ResourceUsage = JSON.parse(readFileSync(peak, 'utf8'));
+
   const name = `scan 1 GiB, ${input.name}`;
   return [
     { name: `${name}: time`, value: durationMs / 1000, unit: 's', limit: LIMIT_SECONDS },
-    { name: `${name}: CPU time`, value: (usage.userCPUTime + usage.systemCPUTime) / 1e6, unit: 's' },
-    { name: `${name}: peak memory`, value: usage.maxRSS / 1024, unit: 'MiB', limit: LIMIT_MIB },
+    { name: `${name}: CPU time`, value: cpuMs / 1000, unit: 's' },
+    { name: `${name}: peak memory`, value: peakMiB, unit: 'MiB', limit: LIMIT_MIB },
   ];
 }
 

@@ -2,9 +2,10 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { exec } from '../harness/commands/programs.js';
+import { median } from '../harness/diagnosis/statistics.js';
 import { packageRoot } from '../harness/package.js';
+import { inScratch } from '../harness/scratch.js';
 import type { Figure } from './figure.js';
-import { inScratch, median } from './measure.js';
 
 type Worker = { kind: 'plain' | 'traced'; launchUs: number[] };
 
@@ -20,7 +21,7 @@ export async function benchTracer(): Promise<Figure[]> {
 }
 
 function timeLaunches(trace: 'memory' | 'all'): Promise<{ plainUs: number; tracedUs: number }> {
-  return inScratch(async (folder) => {
+  return inScratch('bench', async (folder) => {
     const times = join(folder, 'times.json');
     const command = [process.env.PYTHON ?? 'python', join(packageRoot(), 'bench/launch_loop.py'), times];
     const { cases, problem } = await exec(command, { out: join(folder, 'out'), trace });

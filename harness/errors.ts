@@ -28,3 +28,12 @@ export function errorCode(error: unknown): string | undefined {
 export function reasonOf(error: unknown): string {
   return SYSTEM_ERRORS[errorCode(error) ?? ''] ?? (error instanceof Error ? error.message : String(error));
 }
+
+/** Undefined when `action` throws. For housekeeping, and for what the caller can do without. */
+export function quietly<Result>(action: () => Result): Result | undefined {
+  try {
+    return action();
+  } catch {
+    return undefined;
+  }
+}

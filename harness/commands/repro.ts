@@ -1,6 +1,4 @@
-import { mkdtempSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { basename, join } from 'node:path';
+import { basename } from 'node:path';
 import { RunFolder } from '../folder/folder.js';
 import { printPlan } from '../plan/print.js';
 import { renderBugReport } from '../repro/bug-report.js';
@@ -15,7 +13,7 @@ import { type Overrides, setStage } from '../repro/stage.js';
 import { chooseCase, readSubject, type Subject } from '../repro/subject.js';
 import { checkNativeChoice, type RunOptions } from '../run/options.js';
 import { readBytes, readDurationMs } from '../run/values.js';
-import { removeQuietly } from '../toolchain/cache.js';
+import { inScratch } from '../scratch.js';
 import { openRun } from './report.js';
 
 /** Each is the flag of the same name. Those that `run` has too replace the run's own setting. */
@@ -40,15 +38,14 @@ export async function repro(path: string, options: ReproOptions = {}): Promise<R
   };
   const record = keepListedVariables(openRun(path));
   const subject = readSubject(record, chooseCase(record, [options.case ?? []].flat()));
-  const scratch = mkdtempSync(join(tmpdir(), 'pinprobe-repro-'));
-  let folder: RunFolder | undefined;
-  try {
-    folder = RunFolder.open(record.folder);
-    return await reproduce(subject, folder, { ...options, overrides, budgetMs, scratch });
-  } finally {
-    folder?.close();
-    removeQuietly(scratch);
-  }
+  return inScratch('repro', async (scratch) => {
+    const folder = RunFolder.open(record.folder);
+    try {
+      return await reproduce(subject, folder, { ...options, overrides, budgetMs, scratch });
+    } finally {
+      folder.close();
+    }
+  });
 }
 
 export function checkBudget(budget: ReproOptions['budget']): number {

@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, readFileSync, rmdirSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join, resolve } from 'node:path';
-import { errorCode, UserError } from '../errors.js';
+import { errorCode, quietly, UserError } from '../errors.js';
 
 const LOCK_FILE = '.pinprobe-lock';
 const HEARTBEAT_MS = 5000;
@@ -17,14 +17,11 @@ export function lockFolder(folder: string): () => void {
     throw new UserError(`Another pinprobe is working in ${folder}. Wait for it, or give this one its own --out.`);
   }
   heldHere.add(path);
-  const heartbeat = setInterval(
-    () => ignoringErrors(() => utimesSync(path, new Date(), new Date())),
-    HEARTBEAT_MS,
-  ).unref();
+  const heartbeat = setInterval(() => quietly(() => utimesSync(path, new Date(), new Date())), HEARTBEAT_MS).unref();
   return () => {
     clearInterval(heartbeat);
     heldHere.delete(path);
-    ignoringErrors(() => rmSync(path));
+    quietly(() => rmSync(path));
   };
 }
 
@@ -35,7 +32,7 @@ function tryCreate(path: string): boolean {
   } catch (error) {
     if (errorCode(error) === 'EEXIST') return false;
     // A full disk lets the file be created, and then not written.
-    ignoringErrors(() => rmSync(path));
+    quietly(() => rmSync(path));
     throw error;
   }
 }
@@ -43,7 +40,7 @@ function tryCreate(path: string): boolean {
 /** Under a second lock, so that of two runs that find the same dead holder, only one replaces it. */
 function takeOver(path: string): boolean {
   const guard = `${path}-takeover`;
-  if (existsSync(guard) && ageMs(guard) > HEARTBEAT_MS) ignoringErrors(() => rmdirSync(guard));
+  if (existsSync(guard) && ageMs(guard) > HEARTBEAT_MS) quietly(() => rmdirSync(guard));
   try {
     mkdirSync(guard);
   } catch (error) {
@@ -55,15 +52,12 @@ function takeOver(path: string): boolean {
     rmSync(path, { force: true });
     return tryCreate(path);
   } finally {
-    ignoringErrors(() => rmdirSync(guard));
+    quietly(() => rmdirSync(guard));
   }
 }
 
 function isHeld(path: string): boolean {
-  let holder = '';
-  ignoringErrors(() => {
-    holder = readFileSync(path, 'utf8');
-  });
+  const holder = quietly(() => readFileSync(path, 'utf8')) ?? '';
   const [, id, host] = /^(\d+) (.*)$/.exec(holder) ?? [];
   if (id === undefined) return ageMs(path) < 500; // created, and about to be written
   if (host !== hostname()) return ageMs(path) < SILENCE_MS;
@@ -78,7 +72,8 @@ function processState(id: number): 'running' | 'suspended' | 'gone' {
     process.kill(id, 0);
     const code =
       process.platform === 'linux' ? /\) (\w) [^)]*$/.exec(readFileSync(`/proc/${id}/stat`, 'latin1'))?.[1] : 'R';
-    return code === 'Z' ? 'gone' : code === 'T' ? 'suspended' : 'running';
+    if (code === 'Z') return 'gone';
+    return code === 'T' ? 'suspended' : 'running';
   } catch (error) {
     return errorCode(error) === 'EPERM' ? 'running' : 'gone';
   }
@@ -86,12 +81,4 @@ function processState(id: number): 'running' | 'suspended' | 'gone' {
 
 function ageMs(path: string): number {
   return Date.now() - (statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0);
-}
-
-function ignoringErrors(action: () => void): void {
-  try {
-    action();
-  } catch {
-    // Each caller has a later step that copes.
-  }
 }

@@ -1,6 +1,4 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { inScratch } from '../scratch.js';
 import { type Inspection, inspectDriver } from './inspect.js';
 import { type NativeChoice, prepareNative } from './native.js';
 
@@ -11,15 +9,12 @@ export async function surveyDriver(
   signal?: AbortSignal,
 ): Promise<Inspection> {
   const { probe, driver, env } = await prepareNative(choice, signal);
-  const folder = mkdtempSync(join(tmpdir(), 'pinprobe-'));
-  try {
+  return inScratch('survey', async (folder) => {
     const inspection = await inspectDriver(
       { probe, driver, env, floorBytes: null, timeoutMs: null, stallTimeoutMs, signal },
       folder,
     );
     signal?.throwIfAborted();
     return inspection;
-  } finally {
-    rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
-  }
+  });
 }

@@ -8,11 +8,11 @@ import { printPlan } from '../plan/print.js';
 import type { Environment } from '../record/environment.js';
 import type { CaseRecord } from '../record/schema.js';
 import { addTry, notRun } from '../run/tries.js';
+import { removeQuietly } from '../scratch.js';
 import type { Attempt } from '../shrink/measure.js';
 import { Stopped } from '../shrink/shrink.js';
 import { type Symptom, symptomOf } from '../shrink/symptom.js';
 import { type Launcher, runPlan } from '../supervisor/probe.js';
-import { removeQuietly } from '../toolchain/cache.js';
 
 export type Replay = {
   failed: CaseRecord;

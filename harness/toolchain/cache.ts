@@ -7,14 +7,14 @@ import {
   mkdtempSync,
   readdirSync,
   renameSync,
-  rmSync,
   statSync,
   utimesSync,
 } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { isAbsolute, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { reasonOf } from '../errors.js';
+import { quietly, reasonOf } from '../errors.js';
+import { removeQuietly } from '../scratch.js';
 import { BuildError } from './error.js';
 
 const UNUSED_LIMIT_MS = 30 * 24 * 3_600_000;
@@ -104,18 +104,5 @@ function hasContent(path: string): boolean {
 function removeUnused(root: string): void {
   for (const name of readdirSync(root).filter((each) => OUR_NAMES.test(each))) {
     if (Date.now() - statSync(join(root, name)).mtimeMs > UNUSED_LIMIT_MS) removeQuietly(join(root, name));
-  }
-}
-
-/** For scratch files, whose survival is no reason to fail. */
-export function removeQuietly(path: string): void {
-  quietly(() => rmSync(path, { recursive: true, force: true, maxRetries: 3 }));
-}
-
-function quietly(tidy: () => void): void {
-  try {
-    tidy();
-  } catch {
-    // Housekeeping only.
   }
 }

@@ -1,7 +1,6 @@
-import { copyFileSync, mkdirSync, mkdtempSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { copyFileSync, mkdirSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { removeQuietly } from './cache.js';
+import { inScratch } from '../scratch.js';
 import { compileAndLink } from './compile.js';
 import { commandLines, type Recipe } from './flags.js';
 import type { Compiler } from './identify.js';
@@ -28,13 +27,10 @@ export async function compileProgram(
     libraries: recipe.libraries?.map((name) => (/[\\/]/.test(name) ? resolve(name) : name)),
   });
   const units = [source].flat().map((file) => resolve(file));
-  const folder = mkdtempSync(join(tmpdir(), 'pinprobe-compile-'));
-  try {
+  return inScratch('compile', async (folder) => {
     const log = await compileAndLink({ compiler, lines, folder, units, output: basename(path), signal });
     mkdirSync(dirname(path), { recursive: true });
     copyFileSync(join(folder, basename(path)), path);
     return { path, log };
-  } finally {
-    removeQuietly(folder);
-  }
+  });
 }

@@ -1,5 +1,6 @@
 // Who and where: the names, paths and secrets that must not leave the machine.
 import { homedir, hostname, userInfo } from 'node:os';
+import { quietly } from '../../errors.js';
 import type { RunRecord } from '../../record/schema.js';
 
 export type Identity = { homes: string[]; users: string[]; hosts: string[]; secrets: string[] };
@@ -18,6 +19,7 @@ export function findIdentity(record: RunRecord, texts: readonly string[]): Ident
   const secrets = Object.entries(env).flatMap(([name, value = '']) =>
     SECRET_NAME.test(name) && value.length >= 8 ? value : [],
   );
+  // A container can run as a user that has neither a name nor a home.
   return {
     homes: longestFirst([quietly(homedir), quietly(() => userInfo().homedir), env.USERPROFILE]).filter(
       (path) => path.length > 3,
@@ -41,13 +43,4 @@ function findSecretArguments(command: readonly string[] = []): string[] {
 
 function longestFirst(texts: (string | undefined)[]): string[] {
   return [...new Set(texts.flatMap((text) => text || []))].sort((a, b) => b.length - a.length).slice(0, 200);
-}
-
-/** A container can run as a user that has neither a name nor a home. */
-function quietly(read: () => string): string | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
 }
