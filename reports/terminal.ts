@@ -1,5 +1,6 @@
 // What a run prints when it ends. It adds only ASCII, which every Windows code page shows.
 import type { CaseRecord, RunRecord } from '../harness/record/schema.js';
+import { disarmWorkflowCommands } from '../harness/record/vocabulary.js';
 import { answerLines } from './describe/answer.js';
 import { markCase } from './describe/case.js';
 import { listNotes } from './describe/notes.js';
@@ -85,9 +86,4 @@ function alignCells(table: Cell[][], labelCount: number, paint: Paint): string[]
   const draw = ({ text, style }: Cell, column: number): string =>
     (style ? paint(text, style) : text) + ' '.repeat((widths[column] ?? 0) - text.length);
   return table.map((row) => row.map(draw).join('').trimEnd());
-}
-
-/** GitHub's runner obeys `::command::` at the start of a line and `##[command]` anywhere in one. */
-function disarmWorkflowCommands(text: string): string {
-  return text.replace(/^(\s*):(?=:)/gm, '$1: ').replaceAll('##[', '## [');
 }

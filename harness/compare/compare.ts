@@ -1,7 +1,7 @@
 import { estimateRate } from '../diagnosis/statistics.js';
 import type { Cause } from '../record/findings.js';
 import type { CaseRecord, RunRecord } from '../record/schema.js';
-import { formatStatus, isFailure, type Outcome } from '../record/vocabulary.js';
+import { formatStatus, hasVerdict, isFailure, type Outcome } from '../record/vocabulary.js';
 import { compareEnvironments, compareSettings, type Difference } from './surroundings.js';
 
 /** How one case ended in one run. The call and cause are null unless it failed. */
@@ -59,7 +59,7 @@ export function compareRuns(a: RunRecord, b: RunRecord): Comparison {
     a: summarise(a),
     b: summarise(b),
     shared: pairs.length,
-    ranInBoth: pairs.filter((pair) => pair.every(hasRun)).length,
+    ranInBoth: pairs.filter((pair) => pair.every(hasVerdict)).length,
     changes: pairs.flatMap(([left, right]) => compareCases(left, right) ?? []),
     onlyInA: listOwnCases(a, b),
     onlyInB: listOwnCases(b, a),
@@ -73,13 +73,10 @@ function summarise({ result, counts, simulated, complete, problem, firstOom }: R
   return { result, counts, simulated, complete, problem, firstOom };
 }
 
-function hasRun(result: CaseRecord): boolean {
-  return result.outcome === 'passed' || isFailure(result);
-}
-
 function compareCases(left: CaseRecord, right: CaseRecord): CaseChange | undefined {
   const [a, b] = [readEnding(left), readEnding(right)];
-  const kind = hasRun(left) && hasRun(right) ? classify(a, b) : a.outcome === b.outcome ? undefined : 'coverage';
+  const coverage = a.outcome === b.outcome ? undefined : 'coverage';
+  const kind = hasVerdict(left) && hasVerdict(right) ? classify(a, b) : coverage;
   return kind && { case: left.id, kind, a, b };
 }
 
@@ -107,7 +104,7 @@ function readEnding(result: CaseRecord): Ending {
     cycle: call?.cycle ?? null,
     cause: result.explanation?.cause ?? null,
     failedTries: Math.max(failed ? 1 : 0, result.tries.filter(isFailure).length),
-    tries: Math.max(hasRun(result) ? 1 : 0, result.tries.length),
+    tries: Math.max(hasVerdict(result) ? 1 : 0, result.tries.length),
   };
 }
 

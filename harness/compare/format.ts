@@ -1,5 +1,5 @@
-import { joinWords } from '../diagnosis/words.js';
-import { countOf, formatCount } from '../record/vocabulary.js';
+import { countOf, formatCount, joinWords, listSome } from '../record/vocabulary.js';
+import { disarmLine } from '../text/printable.js';
 import { type CaseChange, CHANGE_KINDS, type Comparison, type Ending, type RunSummary } from './compare.js';
 import type { Difference } from './surroundings.js';
 
@@ -24,7 +24,7 @@ export function formatComparison(comparison: Comparison, nameA: string, nameB: s
     environment.length > 0 ? listDifferences('Environment', environment) : ['Environment: no difference that matters'],
     listDifferences('Settings', settings),
   ];
-  const paragraphs = sections.filter((lines) => lines.length > 0).map((lines) => lines.map(neutralise).join('\n'));
+  const paragraphs = sections.filter((lines) => lines.length > 0).map((lines) => lines.map(disarmLine).join('\n'));
   return `${paragraphs.join('\n\n')}\n`;
 }
 
@@ -99,19 +99,23 @@ function listChanges(kind: CaseChange['kind'], changes: readonly CaseChange[]): 
     groups.set(text, ids);
     ids.push(id);
   }
-  const lines = [...groups].flatMap(([text, ids]) => [`${countOf(ids.length, 'case')}: ${text}`, `  ${listIds(ids)}`]);
+  const lines = [...groups].flatMap(([text, ids]) => [
+    `${countOf(ids.length, 'case')}: ${text}`,
+    `  ${listSome(ids, MOST_IDS)}`,
+  ]);
   return titled(TITLES[kind], lines);
 }
 
 function describeEnding(ending: Ending, kind: CaseChange['kind']): string {
   const { outcome, api, statusText, cause, cycle, failedTries, tries } = ending;
   const showsTries = tries > 1 && (kind === 'rate' || kind === 'broke' || kind === 'fixed');
+  const when = cycle === null ? ' outside the cycles' : ` at cycle ${formatCount(cycle)}`;
   return [
     outcome,
     api === null ? '' : ` in ${api}`,
     statusText !== null && outcome !== 'oom' ? `, ${statusText}` : '',
     cause === null ? '' : ` (${cause})`,
-    kind !== 'cycle' ? '' : cycle === null ? ' outside the cycles' : ` at cycle ${formatCount(cycle)}`,
+    kind === 'cycle' ? when : '',
     showsTries ? `, ${formatCount(failedTries || tries)} of ${formatCount(tries)} tries` : '',
   ].join('');
 }
@@ -119,14 +123,9 @@ function describeEnding(ending: Ending, kind: CaseChange['kind']): string {
 function listOwnCases(side: string, cases: Comparison['onlyInA']): string[] {
   const lines = [...new Set(cases.map(({ outcome }) => outcome))].flatMap((outcome) => {
     const ids = cases.filter((result) => result.outcome === outcome).map((result) => result.case);
-    return [`${countOf(ids.length, 'case')}: ${outcome}`, `  ${listIds(ids)}`];
+    return [`${countOf(ids.length, 'case')}: ${outcome}`, `  ${listSome(ids, MOST_IDS)}`];
   });
   return titled(`Only in ${side}`, lines);
-}
-
-function listIds(ids: readonly string[]): string {
-  const more = ids.length > MOST_IDS ? ` and ${formatCount(ids.length - MOST_IDS)} more` : '';
-  return ids.slice(0, MOST_IDS).join(', ') + more;
 }
 
 function listDifferences(title: string, differences: readonly Difference[]): string[] {
@@ -139,12 +138,4 @@ function listDifferences(title: string, differences: readonly Difference[]): str
 
 function titled(title: string, lines: readonly string[]): string[] {
   return lines.length === 0 ? [] : [`${title}:`, ...lines.map((line) => `  ${line}`)];
-}
-
-/** Names come from drivers and users: they must not steer the terminal, or act as a workflow command in a CI log. */
-function neutralise(line: string): string {
-  return line
-    .replace(/[\p{Cc}\p{Zl}\p{Zp}\u202a-\u202e\u2066-\u2069]/gu, ' ')
-    .replace(/^(\s*):(?=:)/, '$1: ')
-    .replaceAll('##[', '## [');
 }

@@ -1,8 +1,7 @@
 import type { ObservedRun } from '../record/schema.js';
-import { countOf, formatCount } from '../record/vocabulary.js';
+import { countOf, formatCount, formatPercent } from '../record/vocabulary.js';
 import { describeProgramAssurance } from './programs.js';
 import { boundUnseenRate } from './statistics.js';
-import { formatPercent } from './words.js';
 
 /** What a green run is worth: how rare a failure it could have missed, and what it never looked at. */
 export function describeAssurance({ cases, settings, shards }: ObservedRun): string {

@@ -1,7 +1,7 @@
 // Groups the tries that failed in the same way, and finds the conditions of each group.
 import type { Condition, Failure } from '../record/findings.js';
 import type { CaseRecord, ObservedRun, Try } from '../record/schema.js';
-import { isFailure } from '../record/vocabulary.js';
+import { hasVerdict, isFailure, isProgramKind } from '../record/vocabulary.js';
 import { findGap } from './conditions/coverage.js';
 import { type Inference, inferConditions } from './conditions/infer.js';
 import type { Observation } from './conditions/table.js';
@@ -65,7 +65,7 @@ function conditionsOf(inference: Inference): Condition[] {
 }
 
 function listWitnesses(cases: readonly CaseRecord[]): Witness[] {
-  const ran = cases.filter((result) => result.outcome === 'passed' || isFailure(result));
+  const ran = cases.filter(hasVerdict);
   const hasSeveralDevices = ran.some(({ device }) => device !== ran[0]?.device);
   return ran.map((result) => {
     // A case recovered from its journal may list no try, or not its last.
@@ -124,7 +124,7 @@ function listPeers(witnesses: readonly Witness[], hits: ReadonlyMap<Witness, num
 
 /** A user's program has no factors, and one program says nothing about another. */
 function isProgram({ result }: Witness): boolean {
-  return result.kind === 'exec' || result.kind === 'pytest';
+  return isProgramKind(result.kind);
 }
 
 function observe(peers: readonly Witness[], hits: ReadonlyMap<Witness, number>): Observation[] {

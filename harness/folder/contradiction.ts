@@ -1,6 +1,6 @@
 // Fields that are each valid, and cannot all be true. Such a record was damaged or edited, and must not read as a pass.
 import type { CaseRecord, ObservedRun, TryResult } from '../record/schema.js';
-import { isFailure } from '../record/vocabulary.js';
+import { isFailure, isProgramKind } from '../record/vocabulary.js';
 
 /** `stated` holds the findings as the file has them. They are never used, but they witness what the cases were. */
 export function findContradiction(
@@ -43,7 +43,7 @@ export function contradictionInTry(
 ): string | undefined {
   if (interrupted && outcome !== 'incomplete') return `is ${outcome}, and is marked as interrupted`;
   // A user's program may pass with a call in flight, or after one that failed.
-  if (isFailure({ outcome }) || (kind !== 'matrix' && kind !== 'plan')) return undefined;
+  if (isFailure({ outcome }) || isProgramKind(kind)) return undefined;
   if (crash || boundary?.returned === false) return `is ${outcome}, and its last call never returned`;
   if (outcome === 'passed' && cyclesCompleted !== cyclesPlanned && !stoppedAtFloor)
     return 'is passed, and has not done its cycles';

@@ -26,6 +26,16 @@ export function isFailure(result: { outcome: Outcome; interrupted?: true }): boo
   return !NO_FAILURE.includes(result.outcome) && !result.interrupted;
 }
 
+/** It passed or failed: it was not skipped, cut short or left out. */
+export function hasVerdict(result: CaseRecord): boolean {
+  return result.outcome === 'passed' || isFailure(result);
+}
+
+/** The user's own command or pytest session, and not a plan that the probe runs. */
+export function isProgramKind(kind: CaseRecord['kind']): kind is 'exec' | 'pytest' {
+  return kind === 'exec' || kind === 'pytest';
+}
+
 /** Where the files of a case's try are, relative to the run folder. */
 export function caseFolder({ id, shownTry }: Pick<CaseRecord, 'id' | 'shownTry'>): string {
   return shownTry === 1 ? `cases/${id}` : `cases/${id}/try-${shownTry}`;
@@ -75,4 +85,26 @@ export function formatCommand(words: readonly string[], platform: string): strin
 /** `tests/test_pools.py::test_leak (setup)`. */
 export function formatTest({ name, phase }: TestPlace): string {
   return phase ? `${name} (${phase})` : name;
+}
+
+/** `a`, `a and b`, `a, b and c`. */
+export function joinWords(words: readonly string[]): string {
+  return words.length < 2 ? words.join('') : `${words.slice(0, -1).join(', ')} and ${words.at(-1)}`;
+}
+
+/** `a, b, c and 45 more`. */
+export function listSome(items: readonly string[], most: number): string {
+  const shown = items.slice(0, most).join(', ');
+  return items.length > most ? `${shown} and ${formatCount(items.length - most)} more` : shown;
+}
+
+/** Rounding never turns a doubt into 0% or 100%. */
+export function formatPercent(rate: number): string {
+  if (rate > 0.999 && rate < 1) return '99.9%';
+  return `${Number((rate * 100).toPrecision(rate > 0.99 ? 3 : 2))}%`;
+}
+
+/** GitHub's runner obeys `::command::` at the start of a line and `##[command]` anywhere in one. */
+export function disarmWorkflowCommands(text: string): string {
+  return text.replace(/^(\s*):(?=:)/gm, '$1: ').replaceAll('##[', '## [');
 }

@@ -2,13 +2,12 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { findLeadingCase } from '../../reports/describe/answer.js';
-import { listSome } from '../../reports/text/clean.js';
 import { UserError } from '../errors.js';
 import { readPlanFile } from '../plan/file.js';
 import type { Plan } from '../plan/plan.js';
 import { readTrace } from '../program/traces.js';
 import type { CaseRecord, RunRecord } from '../record/schema.js';
-import { caseFolder, isFailure } from '../record/vocabulary.js';
+import { caseFolder, isFailure, isProgramKind, listSome } from '../record/vocabulary.js';
 import { PLAN_FILE } from '../supervisor/probe.js';
 import { matchesGlob } from '../text/glob.js';
 import { cite } from '../text/printable.js';
@@ -38,7 +37,7 @@ export function chooseCase(record: RunRecord, patterns: readonly string[]): Case
 }
 
 export function readSubject(record: RunRecord, failed: CaseRecord): Subject {
-  if (failed.kind !== 'matrix' && failed.kind !== 'plan') return readTraced(record, failed);
+  if (isProgramKind(failed.kind)) return readTraced(record, failed);
   const { plan } = readPlanFile(requireFile(record, failed, PLAN_FILE));
   return { record, failed, plan, notes: [], obstacle: findObstacle(failed) };
 }

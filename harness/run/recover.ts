@@ -9,7 +9,7 @@ import { JOURNAL_FILE, type Journal, readJournal } from '../journal/read.js';
 import { skipIfUnsupported } from '../machine/support.js';
 import { recoverProgram } from '../program/recover.js';
 import { type CaseRecord, type ObservedRun, type TryResult, tryResultSchema } from '../record/schema.js';
-import { caseFolder } from '../record/vocabulary.js';
+import { caseFolder, isProgramKind } from '../record/vocabulary.js';
 import { resultOf } from '../supervisor/outcome.js';
 import { readText } from '../text/read.js';
 import { addTry, needsAnotherTry } from './tries.js';
@@ -26,10 +26,10 @@ function recoverCase(saved: CaseRecord, run: ObservedRun, folder: string): CaseR
     const path = join(folder, caseFolder({ id: result.id, shownTry: result.tries.length + 1 }));
     if (result.tries.length === 0 && !existsSync(path)) break;
     const device = result.kind === 'matrix' ? run.environment.devices[result.device] : undefined;
-    const isProgram = result.kind === 'exec' || result.kind === 'pytest';
+
     const tried =
       readResultFile(path, result) ??
-      (isProgram
+      (isProgramKind(result.kind)
         ? recoverProgram(path, result.kind)
         : skipIfUnsupported(readJournalResult(path, result), result.factors, device));
     result = addTry(result, tried);

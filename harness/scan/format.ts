@@ -1,4 +1,5 @@
 import { countOf, formatBytes, formatCount } from '../record/vocabulary.js';
+import { disarmLine } from '../text/printable.js';
 import type { Finding, Findings, OomKind, ScanResult } from './result.js';
 
 type Row = [label: string, ...lines: string[]];
@@ -81,13 +82,5 @@ function formatPlace({ file, line }: Finding): string {
 }
 
 function formatRow([label, ...lines]: Row): string[] {
-  return lines.map((line, index) => `${(index === 0 ? `${label}:` : '').padEnd(LABEL_WIDTH)} ${disarm(line)}`);
-}
-
-/** Text from a log must not steer the terminal, nor be taken for a command by the GitHub Actions runner. */
-function disarm(text: string): string {
-  return text
-    .replace(/[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu, ' ')
-    .replaceAll('##[', '## [')
-    .replace(/^\s*::/, ': :');
+  return lines.map((line, index) => `${(index === 0 ? `${label}:` : '').padEnd(LABEL_WIDTH)} ${disarmLine(line)}`);
 }

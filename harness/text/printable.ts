@@ -1,6 +1,13 @@
+import { disarmWorkflowCommands } from '../record/vocabulary.js';
+
 /** Text from a child, a driver or a file, made safe for a terminal: control characters become spaces. */
 export function printable(text: string): string {
   return text.replace(/[^\P{Cc}\n]/gu, ' ');
+}
+
+/** Such text as one line, which can neither steer the terminal nor act as a workflow command in a CI log. */
+export function disarmLine(text: string): string {
+  return disarmWorkflowCommands(text.replace(/[\p{Cc}\p{Zl}\p{Zp}\u202a-\u202e\u2066-\u2069]/gu, ' '));
 }
 
 /** A word that the user gave, short enough to quote in an error. */

@@ -1,9 +1,16 @@
 // One distinct failure: what happened, why, under which conditions, and what to do next.
 import type { Explanation, Failure } from '../../harness/record/findings.js';
 import type { CaseRecord, RunRecord } from '../../harness/record/schema.js';
-import { countOf, formatCommand, formatCount, formatDuration } from '../../harness/record/vocabulary.js';
+import {
+  countOf,
+  formatCommand,
+  formatCount,
+  formatDuration,
+  formatPercent,
+  listSome,
+} from '../../harness/record/vocabulary.js';
 import { type LabelledLine, labelled } from '../text/blocks.js';
-import { cleanLine, clip, endSentence, listSome } from '../text/clean.js';
+import { cleanLine, clip, endSentence } from '../text/clean.js';
 import { formatLines } from '../text/plain.js';
 import { describeDetail, describeEndingWithName } from './case.js';
 import { lookOf } from './outcomes.js';
@@ -134,10 +141,4 @@ function shows({ outcome, boundary, explanation }: CaseRecord, failure: Failure)
     (!failure.status || failure.status === boundary?.status) &&
     (failure.cause === null || failure.cause === explanation?.cause)
   );
-}
-
-/** Rounding never turns a doubt into 0% or 100%. */
-function formatPercent(rate: number): string {
-  if (rate > 0.999 && rate < 1) return '99.9%';
-  return `${Number((rate * 100).toPrecision(rate > 0.99 ? 3 : 2))}%`;
 }

@@ -1,8 +1,7 @@
 // How far the run got, and what it ran on. These lines keep a partial or simulated run from passing for a real one.
 import type { RunRecord } from '../../harness/record/schema.js';
-import { countOf, formatCount } from '../../harness/record/vocabulary.js';
+import { countOf, formatCount, listSome } from '../../harness/record/vocabulary.js';
 import { type LabelledLine, labelled } from '../text/blocks.js';
-import { listSome } from '../text/clean.js';
 import type { Tone } from './outcomes.js';
 
 export interface Verdict {

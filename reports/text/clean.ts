@@ -1,6 +1,3 @@
-// Text from children, drivers and users, made safe to show and bounded in size.
-import { formatCount } from '../../harness/record/vocabulary.js';
-
 // biome-ignore lint/suspicious/noControlCharactersInRegex: ESC starts the sequences that this removes
 const TERMINAL_SEQUENCE = /\x1b\[[0-?]*[ -/]*[@-~]/g;
 /** Controls but tab and newline, lone surrogates, what else XML forbids, and marks that reorder or break a line. */
@@ -24,12 +21,6 @@ export function clip(text: string, length: number): string {
 /** The end of a log, in at most `length` UTF-16 units. */
 export function clipToEnd(text: string, length: number): string {
   return text.length <= length ? text : `...${text.slice(3 - length).replace(/^[\udc00-\udfff]/, '')}`;
-}
-
-/** `a, b, c and 45 more`. */
-export function listSome(items: readonly string[], most: number): string {
-  const shown = items.slice(0, most).join(', ');
-  return items.length > most ? `${shown} and ${formatCount(items.length - most)} more` : shown;
 }
 
 /** Ends a text with a full stop, so that another sentence can follow. */

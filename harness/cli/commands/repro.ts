@@ -1,11 +1,10 @@
 import { join } from 'node:path';
 import { labelled } from '../../../reports/text/blocks.js';
-import { listSome } from '../../../reports/text/clean.js';
 import { formatLines } from '../../../reports/text/plain.js';
 import { checkBudget, type ReproOptions, repro } from '../../commands/repro.js';
 import { UserError } from '../../errors.js';
 import { runFolderOf } from '../../folder/record-file.js';
-import { formatDuration } from '../../record/vocabulary.js';
+import { formatDuration, listSome } from '../../record/vocabulary.js';
 import { listOutcome } from '../../repro/bug-report.js';
 import { describeSize } from '../../repro/describe.js';
 import type { ReproProgress, ReproResult } from '../../repro/result.js';

@@ -1,6 +1,6 @@
 import type { Explanation } from '../../record/findings.js';
 import type { CaseRecord, ObservedRun } from '../../record/schema.js';
-import { joinWords } from '../words.js';
+import { joinWords } from '../../record/vocabulary.js';
 import { checkAddressSpace, checkAddressSpaceLimit, checkMapCount } from './address-space.js';
 import { checkDescriptors } from './descriptors.js';
 import { explainKill } from './killed.js';

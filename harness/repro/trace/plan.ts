@@ -1,5 +1,5 @@
 // The plan that replays a traced program's memory calls, up to the one that failed.
-import { listSome } from '../../../reports/text/clean.js';
+
 import { UserError } from '../../errors.js';
 import { findBoundary } from '../../journal/calls.js';
 import type { Journal } from '../../journal/read.js';
@@ -7,7 +7,7 @@ import type { JournalRecord } from '../../journal/record.js';
 import { parsePlan } from '../../plan/parse.js';
 import { type Instruction, MAX_STEPS, type Plan } from '../../plan/plan.js';
 import { printPlan } from '../../plan/print.js';
-import { countOf, formatCount } from '../../record/vocabulary.js';
+import { countOf, formatCount, listSome } from '../../record/vocabulary.js';
 import { countRuns, fold } from '../../shrink/fold.js';
 import { reuseNames } from './names.js';
 import { type Translation, translateCalls } from './translate.js';
