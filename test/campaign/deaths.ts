@@ -130,8 +130,10 @@ function killHelperInCall(text, position, { api }) {
     async interfere({ probe, log, folder }) {
       while (isRunning(probe) && readSimLog(log).length <= position) await sleep(10);
       const helper = processesIn(folder).find((id) => Number(id) !== probe.pid);
-      if (helper && isSlowCallOpen(log, api)) process.kill(Number(helper), 'SIGKILL');
-      else probe.kill('SIGKILL');
+      const hit = helper && isSlowCallOpen(log, api) && trySignal(Number(helper), 'SIGKILL');
+      // On a busy machine the helper may have finished meanwhile, and the probe would go on for ever.
+      for (let look = 0; hit && look < 200 && isRunning(probe); look++) await sleep(10);
+      probe.kill('SIGKILL');
     },
     expect: ({ outcome }) => assert.match(outcome, /^(incomplete|killed)$/),
   };
@@ -199,16 +201,16 @@ async function runTrial({ text, fault, interfere, expect }, work, folder) {
   const running = runPlan(launcher, text, join(folder, 'case'));
   const probe = newestChild;
   const [run] = await Promise.all([running, interfere?.({ probe, log, folder })]);
-  if (hasGroup(probe.pid)) await assertNoProcessIn(folder);
+  // Asking after the group is much cheaper than a look through /proc, but counts the dead whom nobody has waited for.
+  if (trySignal(-probe.pid, 0)) await assertNoProcessIn(folder);
   const simCalls = readSimLog(log);
   expect(run.result, simCalls);
   return judgeDeath(parsePlan(text, 'plan'), simCalls, run);
 }
 
-/** Much cheaper than a look through /proc, but it counts the dead whom nobody has waited for. */
-function hasGroup(id) {
+function trySignal(id, signal) {
   try {
-    return process.kill(-id, 0);
+    return process.kill(id, signal);
   } catch {
     return false;
   }
