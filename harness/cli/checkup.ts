@@ -6,6 +6,9 @@ import { printable } from '../text/printable.js';
 
 type Row = [label: string, text: string];
 
+const LABEL_WIDTH = 15;
+const ANSWER_LABELS = { yes: 'supports', unknown: 'will try', no: 'lacks' };
+
 /** `doctor` for the terminal, the answer first. */
 export function formatCheckup({ ready, simulated, environment, problems, advice }: Checkup): string {
   const { platform, osRelease, arch, wsl, container, compiler, driver, devices, counters, variables } = environment;
@@ -28,18 +31,19 @@ export function formatCheckup({ ready, simulated, environment, problems, advice 
     ...describeLimits(counters),
     ...Object.entries(variables).map(([name, value]): Row => ['Variable', `${name}=${value}`]),
   ];
-  return printable(
-    rows.map(([label, text]) => `${`${label}:`.padEnd(15)}${text.replaceAll('\n', `\n${' '.repeat(15)}`)}\n`).join(''),
-  );
+  return printable(rows.map(formatRow).join(''));
+}
+
+function formatRow([label, text]: Row): string {
+  const indented = text.replaceAll('\n', `\n${' '.repeat(LABEL_WIDTH)}`);
+  return `${`${label}:`.padEnd(LABEL_WIDTH)}${indented}\n`;
 }
 
 function describeDevice({ ordinal, name, memoryTotal, driverModel, support }: Device): Row[] {
   const byAnswer = (['yes', 'unknown', 'no'] as const).flatMap((answer): Row[] => {
     const names = Object.keys(support).filter((need) => support[need]?.answer === answer);
     const listed = names.map((need) => (answer === 'no' ? `${need} (${support[need]?.reason})` : need));
-    return names.length === 0
-      ? []
-      : [[`  ${{ yes: 'supports', unknown: 'will try', no: 'lacks' }[answer]}`, listed.join(', ')]];
+    return names.length === 0 ? [] : [[`  ${ANSWER_LABELS[answer]}`, listed.join(', ')]];
   });
   return [
     [

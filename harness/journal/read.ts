@@ -83,16 +83,17 @@ export function parseJournal(bytes: Buffer): Journal | undefined {
     cyclesCompleted: count(40),
     callCount,
     records,
-    failure: isMismatch
-      ? { kind: 'mismatch', record: failed }
-      : failed?.status
-        ? { kind: 'status', record: failed }
-        : undefined,
+    failure: failureOf(failed, isMismatch),
     samples: readSamples(bytes.subarray(samplesAt, notesAt), bytes.readUInt32LE(64)),
     notes: parseNotes(bytes.subarray(notesAt, notesAt + bytes.readUInt32LE(68))),
     trims: { count: count(72), total: count(80), least: count(88), most: count(96) },
     damage,
   };
+}
+
+function failureOf(record: JournalRecord | undefined, isMismatch: boolean): Journal['failure'] {
+  if (isMismatch) return { kind: 'mismatch', record };
+  return record?.status ? { kind: 'status', record } : undefined;
 }
 
 function readRing(ring: Buffer, capacity: number): JournalRecord[] {

@@ -93,15 +93,12 @@ function toCase(element: Element, suiteName: string, source: Source): JunitCase 
   const messages: string[] = [];
   let reruns = 0;
   for (const child of element.children) {
-    const isVerdict = VERDICTS.includes(child.name);
-    const isRerun = /^(?:rerun|flaky)(?:failure|error)$/.test(child.name);
-    if (isRerun) reruns++;
-    if (isVerdict) messages.push(attribute(child, 'message'));
-    if ((isVerdict || isRerun) && child.attributes.message)
-      passages.push(source.readMessage(child, isRerun ? 'rerun' : 'message'));
-    if (child.raw.trim() !== '' && (isVerdict || isRerun || OUTPUTS.includes(child.name))) {
-      passages.push(source.readContent(child, isVerdict ? 'body' : isRerun ? 'rerun' : 'output'));
-    }
+    const role = roleOf(child);
+    if (role === 'rerun') reruns++;
+    if (role === 'body') messages.push(attribute(child, 'message'));
+    if (role === 'body' && child.attributes.message) passages.push(source.readMessage(child, 'message'));
+    if (role === 'rerun' && child.attributes.message) passages.push(source.readMessage(child, role));
+    if (role && child.raw.trim() !== '') passages.push(source.readContent(child, role));
   }
   const join = (wanted: Passage['role']): string =>
     passages
@@ -129,6 +126,13 @@ function toCase(element: Element, suiteName: string, source: Source): JunitCase 
     line,
     passages,
   };
+}
+
+/** What the content of a test case's child is. Undefined for a child that holds no text of the test's. */
+function roleOf({ name }: Element): Passage['role'] | undefined {
+  if (VERDICTS.includes(name)) return 'body';
+  if (/^(?:rerun|flaky)(?:failure|error)$/.test(name)) return 'rerun';
+  return OUTPUTS.includes(name) ? 'output' : undefined;
 }
 
 /** googletest and CTest also use attributes, at times with no element to match. */

@@ -68,10 +68,12 @@ export function skipIfUnsupported(result: TryResult, factors: Factors, device: D
 }
 
 function needsOf({ allocator = 'host-pool', region = 'none', warm, checkpoint }: Factors): string[] {
+  const ofRegion = region === 'host' ? 'host-register' : 'ipc';
   return [
-    region === 'none' ? allocator : region === 'host' ? 'host-register' : 'ipc',
+    region === 'none' ? allocator : ofRegion,
     ...(warm === 'on' ? ['device-pool'] : []),
-    ...(checkpoint === 'on' ? ['checkpoint'] : checkpoint === 'migrate' ? ['migrate'] : []),
+    ...(checkpoint === 'on' ? ['checkpoint'] : []),
+    ...(checkpoint === 'migrate' ? ['migrate'] : []),
   ];
 }
 

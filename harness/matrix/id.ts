@@ -21,7 +21,8 @@ export function caseId(values: Values): string {
   const spell = (name: FactorName, prefix: string): string[] => {
     const value = values[name];
     if (value === undefined || (!DEFAULT_FACTORS.includes(name) && value === defaultValue(name))) return [];
-    return [value === 'on' ? name : value === 'off' ? `no${name}` : `${prefix}${value}`];
+    if (value === 'on') return [name];
+    return [value === 'off' ? `no${name}` : `${prefix}${value}`];
   };
   return [
     ...spell('region', 'region-'),

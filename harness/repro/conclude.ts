@@ -19,7 +19,7 @@ export function conclude(inquiry: Inquiry, findings: Findings): Omit<ReproResult
     plan: tallyOf(shrunk.attempts),
     source: tallyOf(sourceTries),
   };
-  const verified = tries.source.failed > 0 ? 'source' : witness ? 'plan' : 'none';
+  const verified = findVerified(findings);
   const stop = signal?.aborted ? 'It was cancelled' : 'The --budget ran out';
   const verdicts = {
     source: () => `Verified: repro.cpp was compiled, and failed in the same way in ${describeTally(tries.source)}.`,
@@ -48,6 +48,11 @@ export function conclude(inquiry: Inquiry, findings: Findings): Omit<ReproResult
     notes: [...(witness && !shrunk.finished ? [unfinished] : []), ...subject.notes, ...stage.notes],
     files: REPRO_FILES,
   };
+}
+
+function findVerified({ sourceTries, witness }: Findings): ReproResult['verified'] {
+  if (sourceTries.some(({ same }) => same)) return 'source';
+  return witness ? 'plan' : 'none';
 }
 
 function needOf({ line }: Instruction, { shrunk, witness }: Findings): Need {

@@ -105,11 +105,16 @@ export function checkOptions(options: RunOptions): RunRequest {
 }
 
 export function checkNativeChoice({ probe, driver, simulate }: RunOptions): NativeChoice {
-  const faults = simulate === true ? '' : simulate === false ? undefined : simulate;
+  const faults = faultsOf(simulate);
   if (faults !== undefined && driver !== undefined) {
     throw new UserError(`--simulate replaces the driver, so it cannot go with --driver ${cite(driver)}.`);
   }
   return { probe, driver, simulate: faults };
+}
+
+function faultsOf(simulate: RunOptions['simulate']): NativeChoice['simulate'] {
+  if (typeof simulate !== 'boolean') return simulate;
+  return simulate ? '' : undefined;
 }
 
 /** `--set` in either of its forms, as `FACTOR=A,B` words. */

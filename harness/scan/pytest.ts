@@ -68,7 +68,8 @@ export class PytestTracker {
     const isSummary = title === 'short test summary info';
     const isBoundary = title === 'test session starts' || END.test(title);
     const isReport = /^(?:X?FAILURES|ERRORS|PASSES)$/.test(title) || this.#place.telling !== 'live';
-    this.#enter(undefined, isBoundary ? 'live' : isSummary ? 'summary' : isReport ? 'report' : 'live');
+    if (isSummary) this.#enter(undefined, 'summary');
+    else this.#enter(undefined, isReport && !isBoundary ? 'report' : 'live');
     if (isBoundary) {
       this.#failures = { F: [], E: [] };
       this.#onSessionEnd();

@@ -40,7 +40,8 @@ function answerFailed(record: RunRecord, leading: CaseRecord): LabelledLine[] {
 
 function answerPassed({ counts, settings, simulated, durationMs, assurance }: RunRecord): LabelledLine[] {
   const total = countOf(counts.total, 'case');
-  const share = counts.passed < counts.total ? `${formatCount(counts.passed)} of ` : counts.total > 1 ? 'all ' : '';
+  const all = counts.total > 1 ? 'all ' : '';
+  const share = counts.passed < counts.total ? `${formatCount(counts.passed)} of ` : all;
   const tries = settings.repeat > 1 ? `, ${countOf(settings.repeat, 'try', 'tries')} each,` : '';
   const where = simulated ? ' on the simulator' : '';
   const skipped = counts.skipped > 0 ? `; ${formatCount(counts.skipped)} skipped` : '';

@@ -27,7 +27,10 @@ export function drawCases(record: RunRecord): string {
     record.warnings.flatMap(({ text, cases }) => cases.map((id) => ({ id, text }))),
     ({ id }) => id,
   );
-  const rank = (result: CaseRecord): number => (result === leading ? 0 : isFailure(result) ? 1 : 2);
+  const rank = (result: CaseRecord): number => {
+    if (result === leading) return 0;
+    return isFailure(result) ? 1 : 2;
+  };
   const ordered = record.cases.toSorted((a, b) => rank(a) - rank(b));
   const drawDetails = (result: CaseRecord): string =>
     drawBody(result, warningsOf.get(result.id)?.map(({ text }) => text) ?? [], record.environment.platform);

@@ -27,10 +27,14 @@ export const reproCommand: Command = {
     const options = { ...flags, stallTimeout: flags['stall-timeout'], keepPrivate: flags['keep-private'] };
     const result = await reproWithProgress(path, options, progressOutput(flags, terminal), terminal.signal);
     present(result, () => formatRepro(result, runFolderOf(path), terminal.stdout), flags, terminal);
-    const exitCode = result.cancelled ? EXIT.cancelled : result.verified === 'none' ? EXIT.inconclusive : EXIT.passed;
-    return { exitCode, repro: result, folder: runFolderOf(path) };
+    return { exitCode: exitCodeOf(result), repro: result, folder: runFolderOf(path) };
   },
 };
+
+function exitCodeOf({ cancelled, verified }: ReproResult): number {
+  if (cancelled) return EXIT.cancelled;
+  return verified === 'none' ? EXIT.inconclusive : EXIT.passed;
+}
 
 /** Runs a command and, with `--repro`, shrinks its failure. The exit code stays the run's. */
 export async function thenRepro(

@@ -1,4 +1,6 @@
 // Causes that lie in the request itself: its size, its pool, its timing.
+
+import type { Snapshot } from '../../record/evidence.js';
 import { countOf, formatBytes } from '../../record/vocabulary.js';
 import { MIB } from '../figures.js';
 import { neededAddressSpace, poolCap, ranOut, roundToPoolGrain, type Scene, worked } from './scene.js';
@@ -11,11 +13,7 @@ export function checkRequestSize(scene: Scene): Verdict | undefined {
   const asked = isReservation ? neededAddressSpace(scene)?.bytes : scene.bytes;
   const [total, whole] = isReservation
     ? [figures.addressSpaceTotal, 'the whole address space is']
-    : location === 'device'
-      ? [figures.gpuTotal, "all the GPU's memory is"]
-      : location === 'host'
-        ? [figures.ramTotal, "all this machine's RAM is"]
-        : [Math.max(figures.ramTotal ?? Infinity, figures.gpuTotal ?? Infinity), 'neither RAM nor GPU holds more than'];
+    : memoryAt(location, figures);
   if (asked === undefined || total === undefined || asked <= total) return undefined;
   return blame(true, {
     cause: 'oversized-request',
@@ -25,6 +23,13 @@ export function checkRequestSize(scene: Scene): Verdict | undefined {
       'Check how the size is computed (units, overflow, a negative number, rounding up to a power of two), or work in pieces.',
     text: `the size of the request (${formatBytes(asked)})`,
   });
+}
+
+/** All the memory that there is at a location, and the words that lead up to that figure. */
+function memoryAt(location: Scene['location'], { ramTotal, gpuTotal }: Snapshot): [number | undefined, string] {
+  if (location === 'device') return [gpuTotal, "all the GPU's memory is"];
+  if (location === 'host') return [ramTotal, "all this machine's RAM is"];
+  return [Math.max(ramTotal ?? Infinity, gpuTotal ?? Infinity), 'neither RAM nor GPU holds more than'];
 }
 
 export function checkPoolCap(scene: Scene): Verdict | undefined {

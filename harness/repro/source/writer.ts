@@ -114,10 +114,8 @@ export class StepWriter {
 
   /** A buffer as the CPU sees it, from the step's offset on if asked. */
   pointer(name: string, offset = '0'): string {
-    const cast = ({ variable }: Operand): string =>
-      offset !== '0' ? '(char*)' : variable?.type === 'void*' ? '' : '(void*)';
-    const start = this.each(name, (operand) => `${cast(operand)}${operand.variable?.name}`);
-    return offset === '0' ? start : `${start} + ${offset}`;
+    if (offset !== '0') return `${this.each(name, ({ variable }) => `(char*)${variable?.name}`)} + ${offset}`;
+    return this.each(name, ({ variable }) => (variable?.type === 'void*' ? variable.name : `(void*)${variable?.name}`));
   }
 
   sizeOf(name: string): string {
