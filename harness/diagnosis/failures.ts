@@ -5,7 +5,7 @@ import { hasVerdict, isFailure, isProgramKind } from '../record/vocabulary.js';
 import { findGap } from './conditions/coverage.js';
 import { type Inference, inferConditions } from './conditions/infer.js';
 import type { Observation } from './conditions/table.js';
-import { describeUnsettled, describeWhen } from './conditions/wording.js';
+import { describeUnsettled, describeWhen, isUnconditional } from './conditions/wording.js';
 import { estimateRate } from './statistics.js';
 
 /** A case that ran to an outcome. */
@@ -16,6 +16,8 @@ interface Witness {
   passes: number;
   failures: number;
 }
+
+type Hits = ReadonlyMap<Witness, number>;
 
 interface Group extends Pick<Failure, 'outcome' | 'api' | 'status' | 'cause'> {
   /** How many tries of each case failed this way. */
@@ -37,13 +39,14 @@ export function findFailures(run: ObservedRun): { failures: Failure[]; condition
     const hasCause = way.cause !== null && way.cause !== 'unexplained';
     const isOfPrograms = peers.every(isProgram);
     const failing = peers.filter((peer) => hits.has(peer)).length;
-    const sample = { cases: peers.length - masked, failing, masked, gap, hasCause };
+    const short = witnesses.filter(endsTooSoon(hits)).length;
+    const sample = { cases: peers.length - masked, failing, masked, short, gap, hasCause };
     const { failed, total } = inference.tries;
     return {
       ...way,
       cases: [...new Set([...(example ? [example] : []), ...hits.keys()])].map(({ result }) => result.id),
       tries: { failed, total, ...estimateRate(failed, total) },
-      conditions: isOfPrograms ? [] : conditionsOf(inference),
+      conditions: isOfPrograms ? [] : conditionsOf(inference, witnesses, hits),
       when: isOfPrograms ? null : describeWhen(inference, sample),
       unsettled: peers.some(({ result }) => result.kind === 'matrix')
         ? describeUnsettled(inference, sample, run)
@@ -57,11 +60,24 @@ export function findFailures(run: ObservedRun): { failures: Failure[]; condition
   );
   const peers = listPeers(witnesses, hits);
   if (peers.every(isProgram)) return { failures, conditions: [] };
-  return { failures, conditions: conditionsOf(inferConditions(observe(peers, hits), gap !== undefined)) };
+  const inference = inferConditions(observe(peers, hits), gap !== undefined);
+  return { failures, conditions: conditionsOf(inference, witnesses, hits) };
 }
 
-function conditionsOf(inference: Inference): Condition[] {
-  return inference.kind === 'found' ? inference.conditions : [];
+function conditionsOf(inference: Inference, witnesses: readonly Witness[], hits: Hits): Condition[] {
+  if (inference.kind !== 'found') return [];
+  // `[{}]` would say that every case failed.
+  return isUnconditional(inference.conditions) && witnesses.some(endsTooSoon(hits)) ? [] : inference.conditions;
+}
+
+/** A pass that ended before the failure ever struck, at the floor or in a shorter run, is no evidence against it. */
+function endsTooSoon(hits: Hits): (witness: Witness) => boolean {
+  const earliest = [...hits.keys()].reduce(
+    (least, { result }) => Math.min(least, result.boundary?.cycle ?? 0),
+    Infinity,
+  );
+  return ({ result: { outcome, cyclesCompleted } }) =>
+    outcome === 'passed' && cyclesCompleted > 0 && cyclesCompleted <= earliest;
 }
 
 function listWitnesses(cases: readonly CaseRecord[]): Witness[] {
@@ -117,9 +133,11 @@ function groupTries(witnesses: readonly Witness[]): Group[] {
 }
 
 /** A plan or a command that passed says nothing about the matrix, nor the other way round. */
-function listPeers(witnesses: readonly Witness[], hits: ReadonlyMap<Witness, number>): Witness[] {
+function listPeers(witnesses: readonly Witness[], hits: Hits): Witness[] {
   const kinds = new Set([...hits.keys()].filter((hit) => !isProgram(hit)).map(({ result }) => result.kind));
-  return kinds.size === 0 ? [...hits.keys()] : witnesses.filter(({ result }) => kinds.has(result.kind));
+  if (kinds.size === 0) return [...hits.keys()];
+  const isShort = endsTooSoon(hits);
+  return witnesses.filter((witness) => kinds.has(witness.result.kind) && !isShort(witness));
 }
 
 /** A user's program has no factors, and one program says nothing about another. */
@@ -127,7 +145,7 @@ function isProgram({ result }: Witness): boolean {
   return isProgramKind(result.kind);
 }
 
-function observe(peers: readonly Witness[], hits: ReadonlyMap<Witness, number>): Observation[] {
+function observe(peers: readonly Witness[], hits: Hits): Observation[] {
   return peers.map((witness) => {
     const { factors, passes, failures } = witness;
     const failed = hits.get(witness) ?? 0;

@@ -11,13 +11,16 @@ export interface Sample {
   failing: number;
   /** Cases that only failed in another way, and so may have hidden this failure. */
   masked: number;
+  /** Cases that passed, but ended before the cycle in which this failure first struck. */
+  short: number;
   gap: Gap | undefined;
   hasCause: boolean;
 }
 
-export function describeWhen(inference: Inference, { cases, failing, masked, gap }: Sample): string | null {
-  if (cases + masked < 2) return null;
+export function describeWhen(inference: Inference, { cases, failing, masked, short, gap }: Sample): string | null {
+  if (cases + masked + short < 2) return null;
   const hidden = masked > 0 ? [`${countOf(masked, 'case')} that failed in another way may hide it`] : [];
+  if (short > 0) hidden.push(`${countOf(short, 'passing case')} ended too soon to show it`);
   if (inference.kind !== 'found') {
     const finding =
       inference.kind === 'chance'
@@ -29,10 +32,10 @@ export function describeWhen(inference: Inference, { cases, failing, masked, gap
   const { conditions, hotspots, bystanders, strays, tries } = inference;
   const isAlways = tries.failed === tries.total;
   const verb = isAlways ? 'fails' : 'fails some of the time';
-  const everyCase = masked > 0 ? 'every case that got that far' : gap ? 'every case that ran' : 'every case';
+
   const clauses = [
     isUnconditional(conditions)
-      ? `${verb} in ${everyCase}`
+      ? `${verb} in ${nameEveryCase(masked + short, gap)}`
       : `${gap ? 'among the cases that ran, ' : ''}${verb} when ${conditions.map(formatCondition).join(', or when ')}`,
   ];
   if (hotspots.length > 0) clauses.push(`more often when ${hotspots.map(formatCondition).join(', or when ')}`);
@@ -46,6 +49,11 @@ export function describeWhen(inference: Inference, { cases, failing, masked, gap
   }
   if (strays > 0) clauses.push(`it also struck ${countOf(strays, 'other case')}`);
   return [...clauses, ...hidden].join('; ');
+}
+
+function nameEveryCase(masked: number, gap: Gap | undefined): string {
+  if (masked > 0) return 'every case that got that far';
+  return gap ? 'every case that ran' : 'every case';
 }
 
 const GAPS: Record<Gap, string> = {
@@ -77,14 +85,7 @@ export function describeUnsettled(
     return { text: `${GAPS[gap]}, so ${doubt}.`, command: command() };
   }
 
-  const leads = inference.leads.slice(0, MOST_LEADS).map((lead) => `(${formatCondition(lead)})`);
-  if (inference.leads.length > MOST_LEADS) leads.push(`${formatCount(inference.leads.length - MOST_LEADS)} more`);
-  const fit =
-    leads.length > 1
-      ? `${joinWords(leads)} fit the failures equally well`
-      : leads.length === 1
-        ? `every failing case has ${leads[0]?.slice(1, -1)}`
-        : '';
+  const fit = describeLeads(inference.leads);
   if (gap) {
     const luck = inference.kind === 'chance' ? ', and so few cases cannot rule out chance' : '';
     return { text: `${GAPS[gap]}: ${fit || 'no one condition fits the failures'}${luck}.`, command: command() };
@@ -97,7 +98,17 @@ export function describeUnsettled(
   };
 }
 
-function isUnconditional(conditions: readonly Condition[]): boolean {
+/** Empty when there is none. */
+function describeLeads(leads: readonly Condition[]): string {
+  const [first] = leads;
+  if (!first) return '';
+  if (leads.length === 1) return `every failing case has ${formatCondition(first)}`;
+  const shown = leads.slice(0, MOST_LEADS).map((lead) => `(${formatCondition(lead)})`);
+  if (leads.length > MOST_LEADS) shown.push(`${formatCount(leads.length - MOST_LEADS)} more`);
+  return `${joinWords(shown)} fit the failures equally well`;
+}
+
+export function isUnconditional(conditions: readonly Condition[]): boolean {
   return conditions.some((condition) => Object.keys(condition).length === 0);
 }
 
