@@ -46,22 +46,30 @@ export function parseArguments(command: Command, words: readonly string[]): Invo
   return { flags: applyConfig(flags, command), operands, passed };
 }
 
-function refuseUnknownFlags({ name, flags }: Command, words: readonly string[]): void {
+function refuseUnknownFlags({ name, flags, passes }: Command, words: readonly string[]): void {
   const end = words.includes('--') ? words.indexOf('--') : words.length;
   for (const word of words.slice(0, end).filter((each) => /^-(?:-|[a-z])/i.test(each))) {
     const flag = word.split('=')[0] ?? '';
-    if (flags.some((known) => `--${known}` === flag)) continue;
-    throw new UserError(
-      `Unknown flag ${cite(flag)} for ${name}. Choose from: ${flags.map((known) => `--${known}`).join(', ')}.`,
-    );
+    const known = flags.find((each) => `--${each}` === flag);
+    if (!known) {
+      const choices = flags.map((each) => `--${each}`).join(', ');
+      throw new UserError(`Unknown flag ${cite(flag)} for ${name}.${adviseOnPassing(passes)} Choose from: ${choices}.`);
+    }
+    // The parser would read any other value, such as 1 or yes, as false.
+    if (FLAGS[known].takes === 'switch' && !/^[^=]*(?:=true|=false)?$/.test(word))
+      throw new UserError(`${flag} takes no value, got ${cite(word.slice(flag.length + 1))}.`);
   }
 }
 
 function checkOperands({ name, operands, passes, example }: Command, given: string[]): void {
   const { usage = '', least = 0, most = 0 } = operands ?? {};
-  if (given.length < least) throw new UserError(`${name} needs ${usage}. For example: ${example}`);
+  if (given.length < least) throw new UserError(`${name} needs ${usage.replace(/\.*$/, '.')} For example: ${example}`);
   if (given.length <= most) return;
   throw new UserError(
-    `${name} did not expect ${cite(given[most] ?? '')}.${passes ? ` Put ${passes} after --.` : ''} For example: ${example}`,
+    `${name} did not expect ${cite(given[most] ?? '')}.${adviseOnPassing(passes)} For example: ${example}`,
   );
+}
+
+function adviseOnPassing(passes: string | undefined): string {
+  return passes ? ` Put ${passes} after --.` : '';
 }

@@ -19,6 +19,10 @@ async function cli(words, stdoutTraits = {}) {
 test.each([
   ['frobnicate', 'Choose from: run, list,'],
   ['list --cylces 3', "Unknown flag '--cylces' for list. Choose from: --out, --matrix,"],
+  ['list --json=1', "--json takes no value, got '1'."],
+  ['run --repro=yes', "--repro takes no value, got 'yes'."],
+  ['pytest -k pool', "Unknown flag '-k' for pytest. Put ARGS... after --."],
+  ['report', 'report needs DIR. For example'],
   ['list -x', "Unknown flag '-x'"],
   ['list extra', "list did not expect 'extra'"],
   ['list --cycles', '--cycles needs a value'],
