@@ -16,7 +16,7 @@ export async function run(options: RunOptions & Observer = {}): Promise<RunRecor
   const request = checkOptions(options);
   const selection = selectCases(request, presumedDevices(request));
   const observed = startRecord(request, selection);
-  const folder = RunFolder.start(request.out);
+  const folder = RunFolder.start(request.out, request.plan?.path);
   const place = { request, run: observed, folder, signal };
   try {
     return await conductRun({

@@ -1,5 +1,14 @@
-import { appendFileSync, existsSync, lstatSync, readdirSync, readFileSync, rmdirSync, rmSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import {
+  appendFileSync,
+  existsSync,
+  lstatSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmdirSync,
+  rmSync,
+} from 'node:fs';
+import { basename, dirname, join, relative, sep } from 'node:path';
 import { reasonOf, UserError } from '../errors.js';
 import { readText } from '../text/read.js';
 import { type Content, makeFolder, replaceFile, replaceFiles, temporaryName, whenReleased } from './atomic.js';
@@ -22,11 +31,12 @@ export class RunFolder {
     readonly close: () => void,
   ) {}
 
-  /** For a new run: removes what an earlier one left, so that none of it can pass for new. */
-  static start(path: string): RunFolder {
+  /** For a new run: removes what an earlier one left, so that none of it can pass for new. Never its own `input`. */
+  static start(path: string, input?: string): RunFolder {
     const folder = RunFolder.open(path);
     try {
       for (const name of ALWAYS_WRITTEN) folder.refuseForeign(name);
+      if (input !== undefined) folder.refuseToRemove(input);
       // The verdicts go first, in case we are killed halfway.
       for (const name of new Set([...ALWAYS_WRITTEN, ...folder.ours])) folder.remove(name);
       folder.ours.clear();
@@ -109,6 +119,15 @@ export class RunFolder {
       lstatSync(join(this.path, folder), { throwIfNoEntry: false })?.isSymbolicLink() === true ||
       this.crossesLink(folder)
     );
+  }
+
+  private refuseToRemove(input: string): void {
+    const real = realpathSync.native(this.path);
+    const name = existsSync(input) ? relative(real, realpathSync.native(input)).replaceAll(sep, '/') : '';
+    if (this.ours.has(name) || (this.ours.has(`${dirname(name)}/`) && PROCESS_FILES.test(basename(name))))
+      throw new UserError(
+        `${input} belongs to the run in ${this.path}, which a new run there would remove. Choose another --out.`,
+      );
   }
 
   private refuseForeign(name: string): void {

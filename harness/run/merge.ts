@@ -1,5 +1,6 @@
 import { UserError } from '../errors.js';
 import type { CaseRecord, ObservedRun } from '../record/schema.js';
+import { isFailure } from '../record/vocabulary.js';
 
 export type Part = { folder: string; run: ObservedRun };
 
@@ -11,7 +12,12 @@ export function mergeRuns(
 ): ObservedRun {
   const parts = given.toSorted((a, b) => (a.run.shards?.present[0] ?? 0) - (b.run.shards?.present[0] ?? 0));
   const runs = parts.map(({ run }) => run);
-  const first = runs.find(({ environment }) => environment.devices.length > 0) ?? given[0].run;
+  // The record has room for one machine and one set of settings. A reproducer and its bug report need those that failed.
+  const first =
+    runs.find(({ cases }) => cases.some(({ outcome }) => outcome === 'oom')) ??
+    runs.find(({ cases }) => cases.some(isFailure)) ??
+    runs.find(({ environment }) => environment.devices.length > 0) ??
+    given[0].run;
   const shards = mergeShards(parts);
   const labelled = (texts: (run: ObservedRun) => (string | null)[]): string[] =>
     parts.flatMap((part) => texts(part.run).flatMap((text) => (text ? [`${labelOf(part)}: ${text}`] : [])));

@@ -1,6 +1,7 @@
-import { copyFileSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { copyFileSync, existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { errorCode, reasonOf, UserError } from '../errors.js';
+import { MANIFEST_FILE } from '../folder/layout.js';
 import { type BuildOptions, type Built, buildPart } from './build.js';
 import { BuildError } from './error.js';
 import { PARTS, type Part, partFileName } from './parts.js';
@@ -20,6 +21,7 @@ export async function exportParts({ target = 'host', out, signal }: BuildOptions
     logFile: join(out, 'build.log'),
   } as Exported;
   try {
+    refuseForeignLog(exported);
     mkdirSync(out, { recursive: true });
     for (const part of parts) {
       // An earlier build's executable must not pass for this one's.
@@ -39,6 +41,13 @@ export async function exportParts({ target = 'host', out, signal }: BuildOptions
     throw new UserError(`Cannot write the build to ${out}: ${reasonOf(error)}.`);
   }
   return exported;
+}
+
+/** `build.log` is a common name. Ours always lies beside our source, or in a run's folder. */
+function refuseForeignLog({ logFile, sourceFolder }: Exported): void {
+  const signs = [join(sourceFolder, 'journal', 'format.h'), join(dirname(logFile), MANIFEST_FILE)];
+  if (existsSync(logFile) && !signs.some((sign) => existsSync(sign)))
+    throw new UserError(`${logFile} is not from pinprobe, and would be replaced. Move it, or choose another --out.`);
 }
 
 function logOf(build: PromiseSettledResult<Built>): string {

@@ -99,6 +99,8 @@ export function listNextStep(record: RunRecord, result: CaseRecord | undefined):
   const forProgram = result && adviseOnProgram(result, record.folder);
   if (forProgram) return labelled('Next', forProgram);
   const advice = result && (result.explanation?.remedy ?? adviseOn(result, record));
+  // No call failed, so there is nothing to shrink.
+  if (advice && result?.outcome === 'timeout') return labelled('Next', endSentence(advice));
   // A folder that starts with a dash would read as a flag.
   const folder = record.folder.startsWith('-') ? `./${record.folder}` : record.folder;
   const command = formatCommand(['pinprobe', 'repro', folder], record.environment.platform);

@@ -28,7 +28,7 @@ const KINDS: readonly [RegExp, CallKind, Scene['location']][] = [
   [/^cuDeviceGet(Default)?MemPool$/, 'pool-create', 'device'],
   [/^cuMemAllocFromPoolAsync$/, 'pool-alloc', undefined],
   [/^cuMemAllocAsync$/, 'pool-alloc', 'device'],
-  [/^cuMem(HostAlloc|AllocHost)$/, 'alloc', 'host'],
+  [/^(cuMemHostAlloc|cuMemAllocHost|allocatePages)$/, 'alloc', 'host'],
   [/^cuMemAlloc(Pitch)?$/, 'alloc', 'device'],
   [/^cuMemCreate$/, 'alloc', undefined],
   [/^cuMemHostRegister$/, 'register', 'host'],
