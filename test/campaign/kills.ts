@@ -17,7 +17,7 @@ export async function killHarnesses({ short, seed, work, tally }) {
   for (const [index, variant] of VARIANTS.entries())
     references.push(await runUndisturbed(work, `kills-${index}`, variant));
 
-  await inParallel(short ? 14 : 266, 2, async (index) => {
+  await inParallel(short ? 14 : 308, 2, async (index) => {
     const [reference, instant] = [references[index % references.length], INSTANTS[index % INSTANTS.length]];
     const folder = join(work, `kill-${index}`);
     const [out, log] = [join(folder, 'out'), join(folder, 'sim.log')];
