@@ -27,6 +27,8 @@ class Observer:
         self.counters = _open_counters()
         self.capture_count = 0
         self.imports_hold = True
+        self.has_passed = False
+        self.left_early = False
 
     def runs_tests(self):
         """False in xdist's first process, which only repeats what its workers report."""
@@ -77,11 +79,18 @@ class Observer:
         if not self.runs_tests():
             return
         _write_end(report, report.nodeid, report.when if report.when in ("setup", "teardown") else "call")
+        self.has_passed = self.has_passed or (report.when == "call" and report.passed)
         if hasattr(report, "context"):  # Only a subtest has ended.
             events.write("begin", test=report.nodeid, phase="call")
 
+    def pytest_keyboard_interrupt(self, excinfo):
+        # After pytest.exit(returncode=0), the tests that had passed would stand for those that never ran.
+        self.left_early = self.has_passed and getattr(excinfo.value, "returncode", None) == 0
+
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self):
+        if self.left_early:
+            return
         if self.runs_tests() and self.imports_hold:
             self.verify_imports()  # A test may have imported a module again, from elsewhere.
         events.write("finish", worker=hasattr(self.config, "workerinput"))

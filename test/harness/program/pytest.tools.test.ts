@@ -249,3 +249,10 @@ describe('a wheel beside a checkout that shadows it', () => {
     expect([exitCode, first.message]).toEqual([code, expect.stringContaining(message)]);
   });
 });
+
+test('pytest.exit with code 0 does not pass for the tests that never ran', async () => {
+  const source = "def test_1(): pass\ndef test_2(): pytest.exit('bye', returncode=0)\ndef test_3(): assert 0";
+  const { exitCode, record, stdout } = await pytest(source);
+  expect([exitCode, record.cases[0].outcome]).toEqual([1, 'incomplete']);
+  expect(stdout).toContain('test_a.py::test_2 (call)');
+});
