@@ -45,7 +45,8 @@ export function layOutGrids(cases: readonly CaseRecord[], maxColumns: number): G
 
 function layOutGrid(cases: CaseRecord[], dimensions: Dimension[], maxColumns: number): Grid {
   const varying = dimensions.filter((dimension) => varies(dimension, cases));
-  const tellsApart = varying.length > 0 && countKeys(cases, varying) === cases.length;
+  const isMatrix = cases.every(({ kind }) => kind === 'matrix');
+  const tellsApart = isMatrix && varying.length > 0 && countKeys(cases, varying) === cases.length;
   const across = tellsApart && cases.length > MAX_LISTED ? chooseColumns(cases, varying, maxColumns) : [];
   const down = varying.filter((dimension) => !across.includes(dimension));
   if (!tellsApart) down.push({ name: 'case', read: nameCase });

@@ -80,3 +80,9 @@ it('keeps the failures when it must drop rows, each kind first, and counts what 
   expect(grids[0]?.rows.map(({ labels }) => labels[0])).toEqual(['s10', 's11', 's19']);
   expect(omitted).toContain('17 cases: 7 failed, 10 passed');
 });
+
+it('names a lone program beside the matrix', () => {
+  const program = { ...makeMatrix()[0], id: 'exec-unit', kind: 'exec', factors: {} };
+  const [grid] = layOutGrids([...makeMatrix().slice(0, 2), program], 8);
+  expect(grid?.rows.at(-1)?.labels).toContain('exec-unit');
+});

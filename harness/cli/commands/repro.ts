@@ -109,5 +109,5 @@ function formatRepro(result: ReproResult, folder: string, { isTTY, columns }: Ou
     ...labelled('Bundle', `${privacy}:`, join(folder, files.zip)),
     ...labelled('Took', formatDuration(durationMs)),
   ];
-  return `\n${formatLines(lines, isTTY ? columns : undefined).trimEnd()}\n`;
+  return `\n${formatLines(lines, (isTTY && columns) || undefined).trimEnd()}\n`;
 }

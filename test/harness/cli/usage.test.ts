@@ -129,3 +129,9 @@ test('the demo exits 0 on finding its fault', async () => {
   expect(stdout).toContain('fails when access=revoke and pool=fresh');
   expect(existsSync(join(cwd, 'pinprobe-demo/first-oom.md'))).toBe(true);
 });
+
+test('a terminal that reports no width does not get a narrow reproducer summary', async () => {
+  const words = ['run', '--simulate=oom:cuMemPoolCreate', '--case', ONE_CASE, '--out', scratch(), '--repro'];
+  const { stdout } = await cli(words, { isTTY: true, columns: 0 });
+  expect(stdout).toContain('no single step can be dropped');
+});
