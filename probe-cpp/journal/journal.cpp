@@ -26,8 +26,11 @@ uint64_t checksum(const Record& record, size_t from, size_t to) {
   return static_cast<uint64_t>(high | 0x80000000u) << 32 | low;
 }
 
+// The letter that follows the backslash, or 0 for a character that needs no escape.
 char escapeFor(char character) {
-  return character == '\n' ? 'n' : character == '\0' ? '0' : character == '\\' ? '\\' : '\0';
+  if (character == '\n') return 'n';
+  if (character == '\0') return '0';
+  return character == '\\' ? '\\' : '\0';
 }
 
 }  // namespace

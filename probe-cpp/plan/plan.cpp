@@ -25,6 +25,11 @@ bool isHandleName(std::string_view word) {
          word.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string_view::npos;
 }
 
+When whenOf(std::string_view firstWord) {
+  if (firstWord == "first") return When::FirstCycle;
+  return firstWord == "last" ? When::LastCycle : When::Always;
+}
+
 class Parser {
  public:
   explicit Parser(const std::vector<Signature>& signatures) : signatures_(signatures) {
@@ -68,7 +73,7 @@ class Parser {
   }
 
   Instruction readInstruction(const std::vector<std::string>& words, uint32_t line) {
-    const When when = words[0] == "first" ? When::FirstCycle : words[0] == "last" ? When::LastCycle : When::Always;
+    const When when = whenOf(words[0]);
     size_t next = when == When::Always ? 0 : 1;
     if (next == 1 && (section_ != &plan_.cycle || words.size() == 1)) {
       throw Mistake{cited(words[0]) + " goes before a step in the repeat block"};

@@ -59,7 +59,8 @@ std::optional<uint64_t> parseNumber(std::string_view text, bool units) {
 std::string decodeText(std::string_view bytes) {
   const bool little = bytes.substr(0, 2) == "\xFF\xFE";
   const bool wide = little || bytes.substr(0, 2) == "\xFE\xFF";
-  bytes.remove_prefix(wide ? 2 : bytes.substr(0, 3) == "\xEF\xBB\xBF" ? 3 : 0);
+  if (bytes.substr(0, 3) == "\xEF\xBB\xBF") bytes.remove_prefix(3);
+  if (wide) bytes.remove_prefix(2);
   const size_t width = wide ? 2 : 1;
   std::string text;
   char previous = 0;

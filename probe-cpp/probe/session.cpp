@@ -19,6 +19,11 @@ bool driverLacks(const cu::Api& api, std::string_view function) {
   return false;
 }
 
+int exitCodeOf(Ending ending) {
+  if (ending == Ending::Completed) return 0;
+  return ending == Ending::Failed || ending == Ending::HelperDied ? 1 : 2;
+}
+
 void announce(journal::Journal& journal, std::string_view message) {
   if (message.empty()) return;
   journal.note("probe", "message", message);
@@ -37,7 +42,7 @@ void endProcess(journal::Journal& journal, Ending ending, std::string_view messa
   announce(journal, message);
   journal.recordEnding(ending);
   std::fflush(nullptr);
-  os::exitNow(ending == Ending::Completed ? 0 : ending == Ending::Failed || ending == Ending::HelperDied ? 1 : 2);
+  os::exitNow(exitCodeOf(ending));
 }
 
 Session::Session(const Options& givenOptions, journal::Journal& givenJournal)

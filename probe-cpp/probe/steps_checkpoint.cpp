@@ -1,6 +1,7 @@
 // Checkpoint and restore of the probe, driven from a second process.
 #include <cstdio>
 #include <cstring>
+#include <iterator>
 
 #include "helper.h"
 

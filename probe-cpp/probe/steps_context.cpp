@@ -1,4 +1,6 @@
 // Devices, contexts and streams.
+#include <type_traits>
+
 #include "session.h"
 
 namespace pinprobe {

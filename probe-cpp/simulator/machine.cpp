@@ -43,8 +43,8 @@ cu::Status Machine::checkStream(cu::Stream stream) const {
 }
 
 void Machine::noteStream(cu::Stream stream) {
-  const bool perThread = addressOf(stream) == cu::kStreamPerThread;
-  habits["stream"] = streams.count(stream) ? "nonblocking" : perThread ? "per-thread" : "legacy";
+  const char* const builtIn = addressOf(stream) == cu::kStreamPerThread ? "per-thread" : "legacy";
+  habits["stream"] = streams.count(stream) ? "nonblocking" : builtIn;
 }
 
 void Machine::shrinkPool(PoolState& pool, uint64_t keep) {

@@ -16,7 +16,8 @@ cu::Status makePool(Machine& state, cu::Location location, uint64_t maxSize, cu:
   PoolState pool;
   pool.onHost = location.type != cu::kLocationDevice;
   pool.cap = inGranules(maxSize);
-  pool.addressBytes = maxSize ? 2 * pool.cap : pool.onHost ? state.settings.uncappedPool : 2 * state.settings.gpuMemory;
+  const uint64_t uncappedBytes = pool.onHost ? state.settings.uncappedPool : 2 * state.settings.gpuMemory;
+  pool.addressBytes = maxSize ? 2 * pool.cap : uncappedBytes;
   pool.addresses = system::reserve(pool.addressBytes);
   if (!pool.addresses) return cu::kOutOfMemory;
   *made = state.newHandle<cu::Pool>();

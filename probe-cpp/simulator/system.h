@@ -6,11 +6,7 @@
 #include <cstdint>
 #include <string>
 
-#ifdef _WIN32
-#define PINPROBE_EXPORT extern "C" __declspec(dllexport)
-#else
-#define PINPROBE_EXPORT extern "C" __attribute__((visibility("default")))
-#endif
+#include "../os/export.h"
 
 namespace pinprobe::sim::system {
 

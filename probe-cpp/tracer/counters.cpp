@@ -1,6 +1,8 @@
 // For the pytest plugin, which reads the OS's counters through these before fixtures are torn down. They need neither
 // CUPTI nor a driver, and write `counters-PID.bin`.
-#include "export.h"
+#include <exception>
+
+#include "../os/export.h"
 #include "locate.h"
 #include "trace.h"
 

@@ -5,9 +5,10 @@
 //   PINPROBE_TRACE        `memory` or `all`
 #include <cerrno>
 #include <cstdlib>
+#include <exception>
 
+#include "../os/export.h"
 #include "cupti.h"
-#include "export.h"
 #include "locate.h"
 #include "trace.h"
 

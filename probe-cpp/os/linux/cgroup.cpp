@@ -1,6 +1,7 @@
 #include "cgroup.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "kernel_file.h"
 

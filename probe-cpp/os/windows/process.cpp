@@ -1,7 +1,7 @@
 #include <atomic>
 
 #include "../os.h"
-#include "win32.h"
+#include "child.h"
 
 namespace pinprobe::os {
 namespace {
@@ -56,26 +56,6 @@ DWORD WINAPI exitAfter(void* parent) {
   return 0;
 }
 
-// Windows closes this job's only handle when this process ends, however it ends, and that kills all that is in it.
-// This process stays outside: inside, it could no longer read the limits of the job that it was started in.
-HANDLE jobOfChildren() {
-  static const HANDLE job = [] {
-    JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits{};
-    limits.BasicLimitInformation.LimitFlags =
-        JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | JOB_OBJECT_LIMIT_DIE_ON_UNHANDLED_EXCEPTION;
-    const HANDLE created = CreateJobObjectW(nullptr, nullptr);
-    SetInformationJobObject(created, JobObjectExtendedLimitInformation, &limits, sizeof limits);
-    return created;
-  }();
-  return job;
-}
-
-HANDLE inheritable(DWORD stream) {
-  const HANDLE handle = GetStdHandle(stream);
-  SetHandleInformation(handle, HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT);
-  return handle;
-}
-
 }  // namespace
 
 std::vector<std::string> arguments(int, char**) {
@@ -122,23 +102,12 @@ Child spawnSelf(const std::vector<std::string>& arguments) {
   std::wstring commandLine = quoteArgument(self);
   for (const std::string& argument : arguments) commandLine += L' ' + quoteArgument(win32::widen(argument));
 
-  STARTUPINFOW startup{};
-  startup.cb = sizeof startup;
-  startup.dwFlags = STARTF_USESTDHANDLES;
-  startup.hStdInput = inheritable(STD_INPUT_HANDLE);
-  startup.hStdOutput = inheritable(STD_OUTPUT_HANDLE);
-  startup.hStdError = inheritable(STD_ERROR_HANDLE);
-  // It joins the job before it runs, so that it cannot start anything outside. With no console to share, it gets none.
-  const DWORD flags = CREATE_SUSPENDED | (GetConsoleCP() == 0 ? DETACHED_PROCESS : 0);
-  PROCESS_INFORMATION child{};
-  if (!CreateProcessW(self.c_str(), commandLine.data(), nullptr, nullptr, TRUE, flags, nullptr, nullptr, &startup,
-                      &child)) {
-    return 0;
-  }
-  const win32::Handle thread(child.hThread);
-  AssignProcessToJobObject(jobOfChildren(), child.hProcess);
-  ResumeThread(thread.get());
-  return reinterpret_cast<Child>(child.hProcess);
+  // This process stays outside the job: inside, it could no longer read the limits of the job that it was started in.
+  static const HANDLE job = win32::createKillingJob();
+  // With no console to share, the child gets none.
+  const DWORD flags = GetConsoleCP() == 0 ? DETACHED_PROCESS : 0;
+  DWORD error = 0;
+  return reinterpret_cast<Child>(win32::startInJob(job, self, commandLine, flags, error));
 }
 
 bool hasExited(Child child) {

@@ -1,6 +1,6 @@
 // The command runs in a job that Windows empties when its only handle, ours, is closed, however this process ends.
 #include "../os.h"
-#include "win32.h"
+#include "child.h"
 
 namespace pinprobe::os {
 namespace {
@@ -11,12 +11,6 @@ DWORD countTreeProcesses() {
   JOBOBJECT_BASIC_ACCOUNTING_INFORMATION counts{};
   QueryInformationJobObject(treeJob, JobObjectBasicAccountingInformation, &counts, sizeof counts, nullptr);
   return counts.ActiveProcesses;
-}
-
-HANDLE shareStream(DWORD stream) {
-  const HANDLE handle = GetStdHandle(stream);
-  SetHandleInformation(handle, HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT);
-  return handle;
 }
 
 std::string describeStartError(DWORD code) {
@@ -30,29 +24,12 @@ std::string describeStartError(DWORD code) {
 
 TreeEnding runTree(const std::vector<std::string>& command, uint32_t parentId) {
   endWithParent(parentId);
-  JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits{};
-  limits.BasicLimitInformation.LimitFlags =
-      JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | JOB_OBJECT_LIMIT_DIE_ON_UNHANDLED_EXCEPTION;
-  treeJob = CreateJobObjectW(nullptr, nullptr);
-  SetInformationJobObject(treeJob, JobObjectExtendedLimitInformation, &limits, sizeof limits);
-
-  STARTUPINFOW startup{};
-  startup.cb = sizeof startup;
-  startup.dwFlags = STARTF_USESTDHANDLES;
-  startup.hStdInput = shareStream(STD_INPUT_HANDLE);
-  startup.hStdOutput = shareStream(STD_OUTPUT_HANDLE);
-  startup.hStdError = shareStream(STD_ERROR_HANDLE);
-  std::wstring line = win32::widen(command.back());
-  // It joins the job before it runs. On a console of its own, Ctrl-C reaches only the harness, which ends the case.
-  const DWORD flags = CREATE_SUSPENDED | CREATE_NO_WINDOW;
-  PROCESS_INFORMATION child{};
-  if (!CreateProcessW(win32::widen(command.front()).c_str(), line.data(), nullptr, nullptr, TRUE, flags, nullptr,
-                      nullptr, &startup, &child)) {
-    return {TreeEnding::NotStarted, 0, describeStartError(GetLastError())};
-  }
-  const win32::Handle process(child.hProcess), thread(child.hThread);
-  AssignProcessToJobObject(treeJob, process.get());
-  ResumeThread(thread.get());
+  treeJob = win32::createKillingJob();
+  DWORD error = 0;
+  // On a console of its own, Ctrl-C reaches only the harness, which ends the case.
+  const win32::Handle process(
+      win32::startInJob(treeJob, win32::widen(command.front()), win32::widen(command.back()), CREATE_NO_WINDOW, error));
+  if (!process) return {TreeEnding::NotStarted, 0, describeStartError(error)};
   WaitForSingleObject(process.get(), INFINITE);
   DWORD code = 0;
   GetExitCodeProcess(process.get(), &code);

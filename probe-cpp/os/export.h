@@ -1,3 +1,4 @@
+// Marks a function that a library of ours offers to the process that loads it.
 #pragma once
 
 #ifdef _WIN32
