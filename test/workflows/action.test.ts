@@ -115,6 +115,14 @@ test('a missing shard is shown and fails the merge', async () => {
   for (const text of [errors[0].text, summary]) expect(text).toMatch(/shard 2 of 3/i);
 });
 
+test('the answer of a failed run with a missing shard gives its next command once', async () => {
+  const workspace = scratch();
+  await step({ ...QUICK, simulate: 'oom:cuMemPoolCreate', shard: '1/3', out: 'first' }, workspace);
+  const { errors } = await step({ command: 'report', paths: 'first', out: 'merged' }, workspace);
+  expect(errors[0].text).toMatch(/^Missing: /m);
+  expect(errors[0].text.match(/pinprobe repro merged/g)).toHaveLength(1);
+});
+
 test('scan fails on an OOM in a log, and quotes it as text', async () => {
   const workspace = scratch();
   writeFileSync(join(workspace, 'job 1.log'), 'ok\n::warning::cudaHostRegister failed: out of memory <img src=x>\n');

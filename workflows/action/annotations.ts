@@ -35,7 +35,7 @@ function listFailures(record: RunRecord): Annotation[] {
 
 function formatAnswer(record: RunRecord): string {
   return answerLines(record)
-    .map(({ label, text, command }) => `${label}: ${text}${command ? ` ${command}` : ''}`)
+    .map(({ label, text }) => `${label}: ${text}`)
     .join('\n');
 }
 
