@@ -1,6 +1,3 @@
-export const MIB = 2 ** 20;
-export const GIB = 2 ** 30;
-
 /** What is left under a limit: infinite when there is none, undefined when a figure is missing. */
 export function roomUnder(limit: number | 'unlimited' | undefined, used: number | undefined): number | undefined {
   if (limit === 'unlimited') return Number.POSITIVE_INFINITY;

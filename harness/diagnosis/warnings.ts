@@ -2,7 +2,8 @@ import type { Snapshot } from '../record/evidence.js';
 import type { Warning } from '../record/findings.js';
 import type { CaseRecord, ObservedRun } from '../record/schema.js';
 import { countOf, formatBytes, formatCount, formatStatus } from '../record/vocabulary.js';
-import { MIB, roomUnder } from './figures.js';
+import { MIB } from '../text/quantity.js';
+import { roomUnder } from './figures.js';
 import { warnOfPrograms } from './programs.js';
 import { findGrowth, type Growth } from './trend.js';
 

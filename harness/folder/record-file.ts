@@ -41,7 +41,7 @@ export function readRecordFile(folder: string): ObservedRun {
   return run;
 }
 
-export function validate<Schema extends z.ZodType>(schema: Schema, data: unknown, path: string): z.infer<Schema> {
+function validate<Schema extends z.ZodType>(schema: Schema, data: unknown, path: string): z.infer<Schema> {
   const parsed = schema.safeParse(data);
   if (parsed.success) return parsed.data;
   const [issue] = parsed.error.issues;

@@ -34,3 +34,10 @@ export function snapshotNotes(notes: Notes, section: string): Snapshot | undefin
   });
   return figures.length === 0 ? undefined : Object.fromEntries(figures);
 }
+
+/** Only the figures about the machine, for notes by a process that is not the one under study. */
+export function machineNotes(notes: Notes, section: string): Snapshot {
+  const { ramTotal, ramAvailable, containerLimit, containerUsed, containerOomKills, systemOomKills } =
+    snapshotNotes(notes, section) ?? {};
+  return { ramTotal, ramAvailable, containerLimit, containerUsed, containerOomKills, systemOomKills };
+}

@@ -1,10 +1,9 @@
 import { ALLOCATORS } from '../matrix/factors.js';
 import type { Environment } from '../record/environment.js';
 import { formatBytes, formatCount } from '../record/vocabulary.js';
+import { GIB } from '../text/quantity.js';
 
 export type Advice = { topic: string; text: string };
-
-const GIB = 2 ** 30;
 
 /** Limits of this machine that are known to end in an OOM or a skip, each with its fix. */
 export function adviseOn({ counters, devices, wsl }: Environment): Advice[] {

@@ -70,6 +70,9 @@ export const INTERNAL_STEPS: readonly string[] = [
   'value = cuDeviceGetUuid device:device',
 ];
 
+/** Byte i of what `fill` writes and `verify` expects is (i + seed) % PATTERN_PERIOD. */
+export const PATTERN_PERIOD = 251;
+
 const byName = (texts: readonly string[]): Map<string, Signature> =>
   new Map(texts.map(parseSignature).map((signature) => [signature.name.toLowerCase(), signature]));
 

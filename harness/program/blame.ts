@@ -80,9 +80,9 @@ export function blameProcess({ printed, tail, endedNs }: LastWords, ooms: readon
   const diedOtherwise = lastRaised !== undefined && !HINT.test(lastRaised);
   const gotOver = ooms.length > 0 && open.length === 0;
   if (wasRaised ? diedOtherwise && gotOver : diedOtherwise || gotOver) return undefined;
-  const told = (gotOver ? ooms.slice(-1) : recent.length > 0 ? recent : open).filter((oom) =>
-    texts.some((text) => agrees(oom, text)),
-  );
+  const unrecovered = recent.length > 0 ? recent : open;
+  const suspects = gotOver ? ooms.slice(-1) : unrecovered;
+  const told = suspects.filter((oom) => texts.some((text) => agrees(oom, text)));
   const traced = printed.count >= told.length ? told[0] : firstOfLastKind(told);
   const words = traced && texts.findLast((text) => agrees(traced, text));
   return { traced, named: words ?? named, test: traced?.test };

@@ -18,6 +18,7 @@ import { START_FILE, type Start } from './recover.js';
 import { judgeProgram } from './result.js';
 import type { Tools } from './tools.js';
 import { listTraces, readTrace, type Trace } from './traces.js';
+import { warnOfNoTrace } from './warnings.js';
 import { watchTraces } from './watch.js';
 
 const MOST_TRACES_KEPT = 4;
@@ -91,13 +92,13 @@ function arrangeTracing(
   const injected = given.CUDA_INJECTION64_PATH;
   // Our own tracer is in the environment when pinprobe runs under pinprobe.
   const rival = injected && basename(injected) !== partFileName('tracer') ? injected : undefined;
-  const obstacle = rival ? `CUDA_INJECTION64_PATH already names ${rival}` : tracer ? undefined : tracerProblem;
-  const tracing = program.trace === 'off' ? 'off' : obstacle ? 'unavailable' : program.trace;
-  const fallback = "OOMs are taken from the driver's log and the output instead.";
-  const reason = tracing === 'off' ? 'tracing is off' : obstacle;
+  const buildProblem = tracer ? undefined : tracerProblem;
+  const obstacle = rival ? `CUDA_INJECTION64_PATH already names ${rival}` : buildProblem;
+  const isOff = program.trace === 'off';
+  const reason = isOff ? 'tracing is off' : obstacle;
   return {
-    tracing,
-    warnings: reason ? [`Driver calls were not traced: ${reason}. ${fallback}`] : [],
+    tracing: obstacle && !isOff ? 'unavailable' : program.trace,
+    warnings: reason ? [warnOfNoTrace(reason)] : [],
     env: {
       CUDA_INJECTION64_PATH: reason ? rival : tracer,
       CUDA_LOG_FILE: given.CUDA_LOG_FILE ?? join(folder, DRIVER_LOG_FILE),

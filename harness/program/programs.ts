@@ -25,7 +25,7 @@ export type ProgramOptions = {
   select?: Texts;
 };
 
-export const TRACE_MODES = ['memory', 'all', 'off'] as const;
+const TRACE_MODES = ['memory', 'all', 'off'] as const;
 
 export type Program = {
   id: string;

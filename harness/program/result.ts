@@ -2,17 +2,18 @@
 import { join } from 'node:path';
 import { describeCall } from '../journal/calls.js';
 import { readEvidence } from '../journal/evidence.js';
-import { snapshotNotes } from '../journal/notes.js';
-import type { Call, Evidence, Snapshot } from '../record/evidence.js';
+import { machineNotes } from '../journal/notes.js';
+import type { Call, Evidence } from '../record/evidence.js';
 import type { ProgramRecord } from '../record/program.js';
 import type { TryResult } from '../record/schema.js';
 import { CUDA_ERROR_OUT_OF_MEMORY, formatTest, isFailure } from '../record/vocabulary.js';
 import { describeLastCalls } from '../supervisor/outcome.js';
 import { type Blame, blameProcess, blameTests, ranIn } from './blame.js';
 import { type Ending, judgeEnding } from './ending.js';
-import { dropLookups, type Facts, measureDriverLog, readDriverOoms } from './facts.js';
+import { dropLookups, type Facts, readDriverOoms } from './facts.js';
 import { recordTests, type SuiteTest } from './suite.js';
 import { readHoldings, readTrace, type TracedOom } from './traces.js';
+import { judgeTracing, listWarnings } from './warnings.js';
 
 type Result = Omit<TryResult, 'durationMs'> & { program: ProgramRecord };
 type Details = Pick<Result, 'outcome' | 'message' | 'boundary' | 'lastCalls'> &
@@ -21,6 +22,7 @@ type Details = Pick<Result, 'outcome' | 'message' | 'boundary' | 'lastCalls'> &
   };
 
 const CALLS_SHOWN = 12;
+const LOCATIONS = { pinned: 'host', device: 'device', ambiguous: undefined } as const;
 
 /** `misuse` says why the run must not pass, although this case did not fail. */
 export function judgeProgram(facts: Facts): { result: Result; misuse: string | undefined } {
@@ -62,7 +64,7 @@ function blameEnding(
     const [first] = pytest ? [] : printed.examples.filter((oom) => oom.test !== null && !oom.testPassed);
     return first && blameProcess({ ...words, printed: { ...printed, examples: [first] } }, ooms);
   }
-  const own = test ? ooms.filter((oom) => ranIn(oom, test)) : pytest ? ooms.filter((oom) => !oom.test) : ooms;
+  const own = ooms.filter((oom) => (test ? ranIn(oom, test) : !pytest || !oom.test));
   // Under pytest, what earlier tests printed has been judged with those tests.
   const blame = blameProcess(pytest?.tests.length ? { ...words, printed: { count: 0, examples: [] } } : words, own);
   return blame && { ...blame, test: blame.test ?? test };
@@ -76,9 +78,11 @@ function describeOom(
   oomTests: Map<SuiteTest, Blame>,
 ): Details {
   const laterCalls = traced ? ooms.length - ooms.indexOf(traced) - 1 : 0;
-  const cascade = oomTests.size > 0 ? oomTests.size - 1 : named?.test || !traced ? facts.printed.count - 1 : laterCalls;
+  const laterOoms = named?.test || !traced ? facts.printed.count - 1 : laterCalls;
+  const cascade = oomTests.size > 0 ? oomTests.size - 1 : laterOoms;
   const location = traced?.notes.get('request.location');
-  const kind = location ? (location === 'host' ? 'pinned' : 'device') : (named?.kind ?? 'ambiguous');
+  const tracedKind = location === 'host' ? 'pinned' : 'device';
+  const kind = location ? tracedKind : (named?.kind ?? 'ambiguous');
   const oom = { text: named?.text, kind, cascade: Math.max(0, cascade) } as const;
   const doubt = named
     ? !traced && !test && 'Without a trace of this OOM, it is not known whether the program had handled it.'
@@ -105,16 +109,15 @@ function describeOom(
   const api = first?.api ?? named?.api;
   // cuInit is never traced, but the tracer is loaded and reads the counters in the course of it.
   const failure = api === 'cuInit' ? facts.traces.find(({ last }) => !last)?.start : undefined;
-  const where = kind === 'ambiguous' ? undefined : kind === 'pinned' ? 'host' : 'device';
   return {
     ...common,
     boundary: api ? untracedCall(api, named?.sizeBytes ?? undefined) : null,
     lastCalls: [],
     evidence: {
-      start: machineFigures(facts, 'start'),
+      start: machineNotes(facts.launcherNotes, 'start'),
       failure,
       ...evidence,
-      location: where,
+      location: LOCATIONS[kind],
       driverLog: dropLookups(logged[0]?.log()),
     },
     program: { test, oom: { ...oom, source: first ? 'driver-log' : 'output', holdings: [] } },
@@ -127,12 +130,16 @@ function untracedCall(api: string, bytes: number | undefined): Call {
 }
 
 function describeAftermath({ outcome, crash, test, interrupted }: Ending): string {
-  const what = crash ? `crashed (${crash.name})` : interrupted ? 'was stopped' : `ended as ${outcome}`;
+  const ended = interrupted ? 'was stopped' : `ended as ${outcome}`;
+  const what = crash ? `crashed (${crash.name})` : ended;
   return `Afterwards the program ${what}${test ? ` in ${formatTest(test)}` : ''}.`;
 }
 
 function describeOther(facts: Facts, { test, abrupt, misuse: _, ...verdict }: Ending): Details {
-  const evidence: Evidence = { start: machineFigures(facts, 'start'), failure: machineFigures(facts, 'end') };
+  const evidence: Evidence = {
+    start: machineNotes(facts.launcherNotes, 'start'),
+    failure: machineNotes(facts.launcherNotes, 'end'),
+  };
   // A shell reports the kill of its child as 137, and xdist tells only that a worker has gone.
   const mayBeKilled = facts.exit?.type === 'exited' && (facts.exit.code === 137 || (abrupt && !verdict.crash));
   const kills = (evidence.failure?.containerOomKills ?? 0) - (evidence.start.containerOomKills ?? Infinity);
@@ -160,13 +167,6 @@ function findLastTrace({ traces, pytest }: Facts): string | undefined {
   return (inCall ?? own ?? (running === undefined ? active.find(({ exited }) => !exited) : undefined))?.file;
 }
 
-/** The launcher's figures about a process are its own, so only the machine's are kept. */
-function machineFigures({ launcherNotes }: Facts, section: string): Snapshot {
-  const { ramTotal, ramAvailable, containerLimit, containerUsed, containerOomKills, systemOomKills } =
-    snapshotNotes(launcherNotes, section) ?? {};
-  return { ramTotal, ramAvailable, containerLimit, containerUsed, containerOomKills, systemOomKills };
-}
-
 function countOoms({ traces }: Facts): number {
   return traces.reduce((sum, { oomCount }) => sum + oomCount, 0);
 }
@@ -184,36 +184,4 @@ function describeHandled(facts: Facts, blame: Blame | undefined, ooms: TracedOom
   if (logged[0]) return { count: logged.length, call: untracedCall(logged[0].api, undefined) };
   const [printed] = facts.printed.examples;
   return printed && { count: facts.printed.count, text: printed.text };
-}
-
-function judgeTracing(facts: Facts): ProgramRecord['tracing'] {
-  const { tracing, traces } = facts;
-  if (tracing === 'off' || tracing === 'unavailable') return tracing;
-  if (traces.some(({ problem }) => !problem)) return tracing;
-  return findTracingProblem(facts) ? 'unavailable' : 'unused';
-}
-
-function findTracingProblem({ tracing, traces, folder }: Facts): string | undefined {
-  if (tracing === 'off' || tracing === 'unavailable') return undefined;
-  if (traces.length > 0) return traces.find(({ problem }) => problem)?.problem;
-  return measureDriverLog(folder) > 0
-    ? 'the driver was called, but it did not start or did not load the tracer'
-    : undefined;
-}
-
-function listWarnings(facts: Facts, message: string | undefined): string[] {
-  const { warnings, traces, launcherNotes, junitProblems, wantedCupti, tracing } = facts;
-  const untraced = findTracingProblem(facts);
-  return [
-    ...warnings,
-    ...junitProblems.filter((problem) => problem !== message),
-    untraced &&
-      `Driver calls were not traced: ${untraced}. OOMs are taken from the driver's log and the output instead.`,
-    traces.some(({ isFull }) => isFull) &&
-      'A process met more than 256 different OOMs. The later ones are only counted.',
-    wantedCupti &&
-      tracing !== 'off' &&
-      'The program asked for CUPTI, as a profiler does, and the tracer held it. Use --no-trace to profile.',
-    launcherNotes.has('command.leftovers') && 'The command left processes running, and they were ended.',
-  ].filter((text) => typeof text === 'string');
 }

@@ -1,11 +1,12 @@
 // Looks at a case's traces while it runs.
 import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { errorCode } from '../errors.js';
 import { readPulse } from '../journal/watch.js';
+import { ALLOWANCE_MS_PER_GIB } from '../supervisor/stall.js';
+import { GIB } from '../text/quantity.js';
 import { TRACE_FILES } from './traces.js';
 
-/** As for the probe: pinning takes time in proportion to its size. */
-const ALLOWANCE_MS_PER_GIB = 2000;
 const LOOK_EVERY_MS = 250;
 /** A suite may start thousands of processes. Beyond this many traces, those with nothing to tell are removed. */
 const MOST_IDLE_TRACES = 8;
@@ -19,7 +20,7 @@ export function watchTraces(folder: string, stallTimeoutMs: number | null): () =
     if (pulse?.newest?.status !== null) return false;
     const { callCount, newest } = pulse;
     if (seen.get(file)?.callCount !== callCount) seen.set(file, { callCount, sinceMs: lookedMs });
-    const allowanceMs = Math.min(newest.bytes / 2 ** 30, 1024) * ALLOWANCE_MS_PER_GIB;
+    const allowanceMs = Math.min(newest.bytes / GIB, 1024) * ALLOWANCE_MS_PER_GIB;
     // A process that died in a call leaves it in flight for ever.
     return lookedMs - (seen.get(file)?.sinceMs ?? lookedMs) > limitMs + allowanceMs && isAlive(file);
   };
@@ -49,6 +50,6 @@ function isAlive(file: string): boolean {
   try {
     return process.kill(Number(/\d+/.exec(file)?.[0]), 0);
   } catch (error) {
-    return (error as NodeJS.ErrnoException).code === 'EPERM';
+    return errorCode(error) === 'EPERM';
   }
 }

@@ -2,13 +2,13 @@
 import * as z from 'zod';
 import { snapshotSchema } from './evidence.js';
 
-export const supportSchema = z.object({
+const supportSchema = z.object({
   answer: z.enum(['yes', 'no', 'unknown']),
   reason: z.string().optional(),
 });
 export type Support = z.infer<typeof supportSchema>;
 
-export const deviceSchema = z.object({
+const deviceSchema = z.object({
   ordinal: z.number(),
   name: z.string().optional(),
   uuid: z.string().optional(),

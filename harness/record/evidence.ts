@@ -105,7 +105,7 @@ export const EXPERIMENTS = [
 ] as const;
 export type ExperimentName = (typeof EXPERIMENTS)[number];
 
-export const experimentSchema = z.object({
+const experimentSchema = z.object({
   name: z.enum(EXPERIMENTS),
   /** 0 when it worked, else the first failing status. Null when it hung or crashed. */
   status: z.number().nullable(),

@@ -34,11 +34,11 @@ export const explanationSchema = z.object({
 export type Explanation = z.infer<typeof explanationSchema>;
 
 /** Factor values that all hold. The empty condition holds for every case. */
-export const conditionSchema = z.record(z.string(), z.string());
+const conditionSchema = z.record(z.string(), z.string());
 export type Condition = z.infer<typeof conditionSchema>;
 
 /** Cases that failed in the same way: one outcome, call, status and cause. */
-export const failureSchema = z.object({
+const failureSchema = z.object({
   outcome: z.enum(OUTCOMES),
   api: z.string().nullable(),
   status: z.number().nullable(),
@@ -57,7 +57,7 @@ export const failureSchema = z.object({
 export type Failure = z.infer<typeof failureSchema>;
 
 /** Something to know about cases that did not fail. Like warnings are grouped into one. */
-export const warningSchema = z.object({
+const warningSchema = z.object({
   kind: z.enum(['growth', 'floor', 'sweep', 'handled-oom', 'program']),
   text: z.string(),
   cases: z.array(z.string()),

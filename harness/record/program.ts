@@ -4,10 +4,10 @@ import { callSchema, evidenceSchema } from './evidence.js';
 
 export const PHASES = ['collect', 'setup', 'call', 'teardown'] as const;
 
-export const testPlaceSchema = z.object({ name: z.string(), phase: z.enum(PHASES).optional() });
+const testPlaceSchema = z.object({ name: z.string(), phase: z.enum(PHASES).optional() });
 export type TestPlace = z.infer<typeof testPlaceSchema>;
 
-export const testSchema = testPlaceSchema.extend({
+const testSchema = testPlaceSchema.extend({
   /** An expected failure is `skipped`. */
   outcome: z.enum(['passed', 'failed', 'skipped']),
   durationMs: z.number(),
@@ -19,7 +19,7 @@ export const testSchema = testPlaceSchema.extend({
 export type Test = z.infer<typeof testSchema>;
 
 /** Like buffers or pools. For pools, `bytes` is the cap, and 0 none. */
-export const holdingSchema = z.object({
+const holdingSchema = z.object({
   api: z.string(),
   location: z.enum(['host', 'device']),
   count: z.number(),

@@ -12,7 +12,7 @@ export const SCHEMA_VERSION = 1;
 const caseId = z.string().regex(/^[a-z0-9][a-z0-9._-]*$/);
 
 /** One fresh process. */
-export const trySchema = z.object({
+const trySchema = z.object({
   outcome: z.enum(OUTCOMES),
   api: z.string().nullable(),
   status: z.number().nullable(),
@@ -20,7 +20,7 @@ export const trySchema = z.object({
 export type Try = z.infer<typeof trySchema>;
 
 /** With `--repeat`, the details are those of the first try that hit an OOM, else of the first that failed. */
-export const caseSchema = z.object({
+const caseSchema = z.object({
   id: caseId,
   kind: z.enum(['matrix', 'plan', 'exec', 'pytest']),
   device: z.number(),
@@ -71,7 +71,7 @@ export const tryResultSchema = caseSchema.omit({
 });
 export type TryResult = z.infer<typeof tryResultSchema>;
 
-export const settingsSchema = z.object({
+const settingsSchema = z.object({
   /** `full`, `quick` or a preset. */
   matrix: z.string(),
   /** Each factor's values, after the preset and `--set`. */

@@ -2,10 +2,10 @@
 import { describeCall } from '../../reports/describe/calls.js';
 import { describeEnding } from '../../reports/describe/case.js';
 import { endSentence } from '../../reports/text/clean.js';
+import type { Tally } from '../diagnosis/statistics.js';
 import { instructionsOf, type Plan } from '../plan/plan.js';
 import type { CaseRecord, RunRecord } from '../record/schema.js';
 import { countOf, formatCount } from '../record/vocabulary.js';
-import type { Tally } from '../shrink/measure.js';
 import type { Need, PlanSize } from './result.js';
 
 /** The failure where it was last seen: in a try of the final plan if it recurred, else in the run. */

@@ -1,4 +1,4 @@
-import type { Tally } from '../shrink/measure.js';
+import type { Tally } from '../diagnosis/statistics.js';
 import type { Symptom } from '../shrink/symptom.js';
 
 /** What `repro` did: `repro/result.json`, and what `--json` prints. */

@@ -1,4 +1,4 @@
-import { snapshotNotes } from '../journal/notes.js';
+import { machineNotes } from '../journal/notes.js';
 import { findSkipReason, skipIfUnsupported } from '../machine/support.js';
 import { isSweep, planFor } from '../matrix/scenario.js';
 import { rewritePlanFile } from '../plan/file.js';
@@ -76,14 +76,5 @@ async function completeEvidence(
   };
   if (result.outcome !== 'killed') return { ...result, evidence };
   const { journal } = await runProbe(launcher, ['--counters'], folder.claim('inspect/counters/'));
-  // The figures about the process would be the new one's, so only the machine's are kept.
-  const { ramTotal, ramAvailable, containerLimit, containerUsed, containerOomKills, systemOomKills } =
-    (journal && snapshotNotes(journal.notes, 'start')) ?? {};
-  return {
-    ...result,
-    evidence: {
-      ...evidence,
-      failure: { ramTotal, ramAvailable, containerLimit, containerUsed, containerOomKills, systemOomKills },
-    },
-  };
+  return { ...result, evidence: { ...evidence, failure: machineNotes(journal?.notes ?? new Map(), 'start') } };
 }

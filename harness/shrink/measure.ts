@@ -1,4 +1,6 @@
 // How often a plan fails, and so how many tries it takes to tell that an edit made the failure go away.
+
+import type { Tally } from '../diagnosis/statistics.js';
 import type { Instruction, Plan } from '../plan/plan.js';
 import type { CaseRecord } from '../record/schema.js';
 
@@ -12,8 +14,6 @@ export type Attempt = {
   /** Where its journal is, if it is the same failure. */
   folder: string;
 };
-
-export type Tally = { failed: number; total: number };
 
 const STEADY_TRIES = 5;
 const FLAKY_TRIES = 20;

@@ -1,6 +1,8 @@
 // CUDA's rules for using the plan's steps, as far as an edit can break them.
 import { createHash } from 'node:crypto';
+import { roundToPoolGrain } from '../diagnosis/causes/scene.js';
 import type { Instruction } from '../plan/plan.js';
+import { PATTERN_PERIOD } from '../plan/steps.js';
 
 /** What a handle stands for. Each kind uses a few of the fields. */
 export type Thing = {
@@ -30,8 +32,6 @@ const [TOO_MANY_POOLS, OVER_THE_CAP] = ['too many pools', 'over the cap'];
 /** Flaws of a plan as a whole, whichever step meets them first. */
 export const EXHAUSTIONS: readonly string[] = [TOO_MANY_POOLS, OVER_THE_CAP];
 
-const PATTERN_PERIOD = 251;
-const POOL_GRAIN = 32 << 20;
 /** About as many as fit in the address space of a machine with 128 GiB of RAM. */
 const MOST_UNCAPPED_POOLS = 500;
 const NEEDS_NO_CONTEXT =
@@ -92,7 +92,7 @@ export class Model {
     switch (step) {
       case 'cuMemPoolCreate':
       case 'cuMemGetDefaultMemPool':
-        made.size = Math.ceil((numbers.maxSize ?? 0) / POOL_GRAIN) * POOL_GRAIN;
+        made.size = roundToPoolGrain(numbers.maxSize ?? 0);
         made.onHost = words.location !== 'device';
         return [numbers.maxSize === 0 && ++this.uncappedPools > MOST_UNCAPPED_POOLS && TOO_MANY_POOLS];
       case 'cuMemPoolDestroy':

@@ -1,7 +1,8 @@
 import { type Pulse, readPulse } from '../journal/watch.js';
+import { GIB } from '../text/quantity.js';
 
 /** Pinning took 0.42 s per GiB on an H100 machine. This leaves room for a slower or busier one. */
-const ALLOWANCE_MS_PER_GIB = 2000;
+export const ALLOWANCE_MS_PER_GIB = 2000;
 /** A virus scanner can hold a new executable for seconds before its first instruction. */
 const START_ALLOWANCE_MS = 15_000;
 
@@ -25,5 +26,5 @@ function extraTimeMs(pulse: Pulse | undefined): number {
   const sleepMs = newest?.api === 'sleep' ? Number(newest.arguments[0]) : 0;
   // A helper process starts between two calls.
   const betweenCallsMs = newest?.status === null ? 0 : 2000;
-  return sleepMs + betweenCallsMs + (peakBytes / 2 ** 30) * ALLOWANCE_MS_PER_GIB;
+  return sleepMs + betweenCallsMs + (peakBytes / GIB) * ALLOWANCE_MS_PER_GIB;
 }

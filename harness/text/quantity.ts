@@ -1,6 +1,8 @@
 // Sizes, counts and durations as people type them.
 
-export const MAX_UINT64 = (1n << 64n) - 1n;
+export const MIB = 2 ** 20;
+export const GIB = 2 ** 30;
+const MAX_UINT64 = (1n << 64n) - 1n;
 
 const PREFIXES = 'kmgtpe';
 

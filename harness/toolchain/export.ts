@@ -1,7 +1,7 @@
 import { copyFileSync, existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { errorCode, reasonOf, UserError } from '../errors.js';
-import { MANIFEST_FILE } from '../folder/layout.js';
+import { BUILD_LOG_FILE, MANIFEST_FILE } from '../folder/layout.js';
 import { type BuildOptions, type Built, buildPart } from './build.js';
 import { BuildError } from './error.js';
 import { PARTS, type Part, partFileName } from './parts.js';
@@ -18,7 +18,7 @@ export async function exportParts({ target = 'host', out, signal }: BuildOptions
     compiler: '',
     files,
     sourceFolder: join(out, 'source'),
-    logFile: join(out, 'build.log'),
+    logFile: join(out, BUILD_LOG_FILE),
   } as Exported;
   try {
     refuseForeignLog(exported);

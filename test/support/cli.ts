@@ -35,13 +35,17 @@ export function readRecord(out) {
   return JSON.parse(readFileSync(join(out, 'run.json'), 'utf8'));
 }
 
-/** `pinprobe run --simulate FAULT ARGS...` into a new folder. `first` is the first case. */
-export async function simulate(fault, args = [], options = {}) {
+/** `pinprobe COMMAND --out OUT ARGS...`, into a new folder unless one is given. `first` is the first case. */
+export async function runInto([command, ...args], options = {}) {
   const out = options.out ?? join(scratch(), 'out');
-  const { exitCode, stdout, stderr } = await pinprobe(['run', '--out', out, `--simulate=${fault}`, ...args], options);
+  const { exitCode, stdout, stderr } = await pinprobe([command, '--out', out, ...args], options);
   const record = existsSync(join(out, 'run.json')) ? readRecord(out) : undefined;
   const read = (name) => readFileSync(join(out, name), 'utf8');
   return { exitCode, stdout, stderr, out, record, first: record?.cases[0], read };
+}
+
+export function simulate(fault, args = [], options = {}) {
+  return runInto(['run', `--simulate=${fault}`, ...args], options);
 }
 
 export function simulatePlan(fault, plan, args = [], options = {}) {

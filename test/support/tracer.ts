@@ -1,11 +1,11 @@
 // Tracing without a GPU: a stand-in driver over the simulator, a stand-in CUPTI, and a program that uses them.
 import { createHash } from 'node:crypto';
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { buildPart } from '../../harness/toolchain/build.js';
 import { cached } from '../../harness/toolchain/cache.js';
 import { compileProgram, findCompiler } from '../../harness/toolchain/compiler.js';
-import { pinprobe, readRecord, scratch } from './cli.js';
+import { runInto } from './cli.js';
 
 const FIXTURES = 'test/fixtures/tracer';
 
@@ -43,12 +43,8 @@ export async function buildStandIns(target = 'host' as 'host' | 'win-x64') {
   };
 }
 
-/** `pinprobe COMMAND --out NEW_FOLDER ARGS...`. `first` is the first case. */
-export async function runOwn([command, ...args], options = {}) {
-  const out = join(scratch(), 'out');
-  const { exitCode, stdout, stderr } = await pinprobe([command, '--out', out, ...args], options);
-  const record = existsSync(join(out, 'run.json')) ? readRecord(out) : undefined;
-  const read = (name) => readFileSync(join(out, name), 'utf8');
-  const warnings = record?.warnings.map(({ text }) => text).join('\n');
-  return { exitCode, stdout, stderr, out, record, first: record?.cases[0], read, warnings };
+/** As `runInto`, with the run's warnings as one text. */
+export async function runOwn(words, options = {}) {
+  const ran = await runInto(words, options);
+  return { ...ran, warnings: ran.record?.warnings.map(({ text }) => text).join('\n') };
 }

@@ -1,6 +1,7 @@
 // Address space: the limit set on it, the end of it, and the number of pieces it may be cut into.
 import { countOf, formatBytes, formatCount } from '../../record/vocabulary.js';
-import { GIB, MIB, roomUnder } from '../figures.js';
+import { GIB, MIB } from '../../text/quantity.js';
+import { roomUnder } from '../figures.js';
 import { neededAddressSpace, poolCap, ranOut, type Scene, START_ADDRESS_SPACE, worked } from './scene.js';
 import { blame, clear, tight, unknown, type Verdict } from './verdict.js';
 

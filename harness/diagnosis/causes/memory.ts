@@ -1,6 +1,7 @@
 // Memory itself, and the budgets that an OS puts on it.
 import { formatBytes } from '../../record/vocabulary.js';
-import { GIB, MIB, roomUnder } from '../figures.js';
+import { GIB, MIB } from '../../text/quantity.js';
+import { roomUnder } from '../figures.js';
 import { neededMemory, ranOut, type Scene, worked } from './scene.js';
 import { type Blame, blame, clear, tight, unknown, type Verdict } from './verdict.js';
 

@@ -2,7 +2,7 @@
 
 import type { Snapshot } from '../../record/evidence.js';
 import { countOf, formatBytes } from '../../record/vocabulary.js';
-import { MIB } from '../figures.js';
+import { MIB } from '../../text/quantity.js';
 import { neededAddressSpace, poolCap, ranOut, roundToPoolGrain, type Scene, worked } from './scene.js';
 import { blame, clear, tight, unknown, type Verdict } from './verdict.js';
 

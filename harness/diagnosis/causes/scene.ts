@@ -3,7 +3,7 @@ import type { Environment } from '../../record/environment.js';
 import type { Call, Experiment, ExperimentName, Snapshot } from '../../record/evidence.js';
 import type { CaseRecord } from '../../record/schema.js';
 import { CUDA_ERROR_OUT_OF_MEMORY } from '../../record/vocabulary.js';
-import { GIB, MIB } from '../figures.js';
+import { GIB, MIB } from '../../text/quantity.js';
 
 export type CallKind = 'start' | 'pool-create' | 'pool-alloc' | 'alloc' | 'register' | 'reserve' | 'other';
 
@@ -72,7 +72,7 @@ export function ranOut(scene: Scene, name: ExperimentName): boolean {
 }
 
 /** A pool's cap rounds up to this, and a pool grows by it. */
-export const POOL_GRAIN = 32 * MIB;
+const POOL_GRAIN = 32 * MIB;
 
 export function roundToPoolGrain(bytes: number): number {
   return Math.ceil(bytes / POOL_GRAIN) * POOL_GRAIN;

@@ -1,11 +1,10 @@
 import { totalmem } from 'node:os';
 import type { CaseRecord } from '../../record/schema.js';
+import { ALLOWANCE_MS_PER_GIB } from '../../supervisor/stall.js';
+import { GIB } from '../../text/quantity.js';
 import type { Alarm } from './helpers.js';
 import type { ProgramOptions } from './program.js';
 
-const GIB = 2 ** 30;
-/** As the supervisor allows. */
-const STALL_MS_PER_GIB = 2000;
 /** As the probe's sweep leaves, since free memory moves. */
 const SWEEP_MARGIN_BYTES = 64 << 20;
 
@@ -19,7 +18,8 @@ export function optionsFor(
     ramAvailable,
     typeof containerLimit === 'number' ? containerLimit - containerUsed : Infinity,
   );
-  const patienceMs = stallTimeoutMs + Math.floor(Math.min(boundary?.bytes ?? 0, available) / GIB) * STALL_MS_PER_GIB;
+  const patienceMs =
+    stallTimeoutMs + Math.floor(Math.min(boundary?.bytes ?? 0, available) / GIB) * ALLOWANCE_MS_PER_GIB;
   const alarm: Alarm =
     outcome === 'hung'
       ? { type: 'watchdog', seconds: Math.min(86_400, Math.ceil(patienceMs / 1000)) }

@@ -1,9 +1,9 @@
 // The C++ for each plan step. A test holds each to the calls that the probe makes for it.
+
+import { PATTERN_PERIOD } from '../../plan/steps.js';
 import { printSize, type StepWriter, sizeOfVariable } from './writer.js';
 
 type Print = (step: StepWriter) => void;
-
-const PATTERN_PERIOD = 251n;
 
 /** A call that takes the named arguments as they are. */
 const calls =
@@ -137,7 +137,7 @@ function setLocation(step: StepWriter, location: string): string[] {
 }
 
 function phase(step: StepWriter, name: string): string {
-  return step.each(name, ({ value = 0n }) => String(value % PATTERN_PERIOD));
+  return step.each(name, ({ value = 0n }) => String(value % BigInt(PATTERN_PERIOD)));
 }
 
 function sweepWith(step: StepWriter, allocator: string): string {
