@@ -10,12 +10,12 @@ const LIMIT_SECONDS = 20;
 const LIMIT_MIB = 200;
 const LAST_LINE = ' cudaHostAlloc failed: out of memory\n';
 
-interface Input {
+type Input = {
   name: string;
   /** Repeated to fill the file, which then ends in a pinned OOM. */
   makeRecord: (index: number) => string;
   oomsInRecord: number;
-}
+};
 
 const stamp = (index: number): string => `${new Date(1_700_000_000_000 + index * 7).toISOString()} `;
 

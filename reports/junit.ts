@@ -15,20 +15,20 @@ import type { Block } from './text/blocks.js';
 import { cleanLine, cleanText } from './text/clean.js';
 import { formatLines, formatPlain } from './text/plain.js';
 
-interface Verdict {
+type Verdict = {
   '@_type': string;
   '@_message': string;
   '#text'?: string;
-}
+};
 
-interface TestCase {
+type TestCase = {
   '@_name': string;
   '@_classname': string;
   '@_time': string;
   failure?: Verdict;
   error?: Verdict;
   skipped?: Verdict;
-}
+};
 
 /** Later failures leave their evidence to report.html, so that the file stays small enough for CI systems. */
 const MAX_WITH_EVIDENCE = 100;

@@ -10,11 +10,11 @@ import { type Grid, layOutGrids } from './grid/layout.js';
 import { describeMarks, deservesGrid, shortenGrids, startsSpan } from './grid/view.js';
 import { formatLines, wrap } from './text/plain.js';
 
-export interface TerminalOptions {
+export type TerminalOptions = {
   color: boolean;
   /** The terminal's width. Absent when the output is piped. */
   columns?: number;
-}
+};
 
 type Paint = (text: string, style: Tone | 'bold') => string;
 type Cell = { text: string; style?: Tone | 'bold' };

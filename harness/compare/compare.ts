@@ -5,7 +5,7 @@ import { formatStatus, hasVerdict, isFailure, type Outcome } from '../record/voc
 import { compareEnvironments, compareSettings, type Difference } from './surroundings.js';
 
 /** How one case ended in one run. The call and cause are null unless it failed. */
-export interface Ending {
+export type Ending = {
   outcome: Outcome;
   api: string | null;
   status: number | null;
@@ -15,11 +15,11 @@ export interface Ending {
   cause: Cause | null;
   failedTries: number;
   tries: number;
-}
+};
 
 export const CHANGE_KINDS = ['broke', 'fixed', 'failure', 'rate', 'cycle', 'coverage'] as const;
 
-export interface CaseChange {
+export type CaseChange = {
   case: string;
   /**
    * `broke`: passed, then failed. `fixed`: the reverse. `failure`: another outcome, call, status or cause.
@@ -29,11 +29,11 @@ export interface CaseChange {
   kind: (typeof CHANGE_KINDS)[number];
   a: Ending;
   b: Ending;
-}
+};
 
 export type RunSummary = Pick<RunRecord, 'result' | 'counts' | 'simulated' | 'complete' | 'problem' | 'firstOom'>;
 
-export interface Comparison {
+export type Comparison = {
   a: RunSummary;
   b: RunSummary;
   /** Cases in both runs, and how many of them passed or failed in both. */
@@ -46,7 +46,7 @@ export interface Comparison {
   warnings: { onlyInA: string[]; onlyInB: string[] };
   environment: Difference[];
   settings: Difference[];
-}
+};
 
 /** What differs between two runs. Cases are matched by id. */
 export function compareRuns(a: RunRecord, b: RunRecord): Comparison {

@@ -5,18 +5,18 @@ import type { RunRecord } from '../record/schema.js';
 import { formatBytes, formatCount, formatDuration } from '../record/vocabulary.js';
 
 /** Values as a person reads them. Null when that run does not have it. */
-export interface Difference {
+export type Difference = {
   name: string;
   a: string | null;
   b: string | null;
-}
+};
 
-interface Figure {
+type Figure = {
   value: number;
   format: (value: number) => string;
   /** The share of the larger value, and the amount, by which two readings must differ before it means anything. */
   noise: readonly [share: number, amount: number];
-}
+};
 
 type Facts = Map<string, string | Figure | undefined>;
 

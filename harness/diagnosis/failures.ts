@@ -9,22 +9,22 @@ import { describeUnsettled, describeWhen, isUnconditional } from './conditions/w
 import { estimateRate } from './statistics.js';
 
 /** A case that ran to an outcome. */
-interface Witness {
+type Witness = {
   result: CaseRecord;
   factors: Record<string, string>;
   tries: readonly Try[];
   passes: number;
   failures: number;
-}
+};
 
 type Hits = ReadonlyMap<Witness, number>;
 
-interface Group extends Pick<Failure, 'outcome' | 'api' | 'status' | 'cause'> {
+type Group = Pick<Failure, 'outcome' | 'api' | 'status' | 'cause'> & {
   /** How many tries of each case failed this way. */
   hits: Map<Witness, number>;
   /** The first case whose details show this failure. */
   example?: Witness;
-}
+};
 
 export function findFailures(run: ObservedRun): { failures: Failure[]; conditions: Condition[] } {
   if (!run.cases.some(isFailure)) return { failures: [], conditions: [] };

@@ -24,10 +24,10 @@ export function logChoose(n: number, k: number): number {
   return logFactorial(n) - logFactorial(k) - logFactorial(n - k);
 }
 
-export interface Tally {
+export type Tally = {
   failed: number;
   total: number;
-}
+};
 
 /** Fisher's exact test: the log of the chance that failures dealt out at random put this many, or more, `inside`. */
 export function logChanceOfCluster(inside: Tally, all: Tally): number {

@@ -1,16 +1,16 @@
 // Tells a leak from warm-up, from steps that level off and from noise.
 import { median } from './statistics.js';
 
-export interface Growth {
+export type Growth = {
   perCycle: number;
   lastCycle: number;
   lastValue: number;
-}
+};
 
-interface Sample {
+type Sample = {
   cycle: number;
   value: number;
-}
+};
 
 const WARM_UP_SHARE = 0.25;
 const WINDOWS = 4;

@@ -18,19 +18,19 @@ export function findWarnings(run: ObservedRun): Warning[] {
   ];
 }
 
-interface Ceiling {
+type Ceiling = {
   name: string;
   value: number | undefined;
-}
+};
 
-interface Resource {
+type Resource = {
   series: 'addressSpace' | 'resident' | 'descriptors';
   subject: (platform: string) => string;
   /** Less than this over a whole case is the heap and the journal settling. */
   leastRise: number;
   format: (amount: number) => string;
   ceilings: (start: Snapshot) => Ceiling[];
-}
+};
 
 const RESOURCES: readonly Resource[] = [
   {

@@ -5,7 +5,7 @@ import { decodeEntities, type Element, parseXml } from './xml.js';
 
 export type JunitOutcome = 'passed' | 'failed' | 'error' | 'skipped';
 
-export interface JunitCase {
+export type JunitCase = {
   name: string;
   /** Its `classname`, or else the name of its suite. */
   className: string;
@@ -22,13 +22,13 @@ export interface JunitCase {
   startedAtMs: number | null;
   line: number;
   passages: Passage[];
-}
+};
 
-export interface JunitReport {
+export type JunitReport = {
   cases: JunitCase[];
   /** Output that belongs to a suite and not to one of its tests. */
   suiteOutput: Passage[];
-}
+};
 
 export const MAX_JUNIT_BYTES = 64 * 1024 * 1024;
 

@@ -1,11 +1,11 @@
 import { decodeContent, decodeEntities, type Element } from './xml.js';
 
 /** A text and where it stands. `\n` is a line break of the file, and `\r` one that was written as an entity. */
-export interface Passage {
+export type Passage = {
   role: 'message' | 'body' | 'rerun' | 'output';
   text: string;
   line: number;
-}
+};
 
 const START_TAG = /<(?:[^"'>]|"[^"]*"|'[^']*')*>/y;
 

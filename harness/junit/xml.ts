@@ -1,6 +1,6 @@
 import { XMLParser, XMLValidator } from 'fast-xml-parser';
 
-export interface Element {
+export type Element = {
   /** In lower case, without a namespace. */
   name: string;
   /** As written, with entities not yet decoded. */
@@ -10,7 +10,7 @@ export interface Element {
   raw: string;
   /** Where its start tag is. */
   index: number;
-}
+};
 
 const MAX_DEPTH = 100;
 const ENTITIES: Record<string, string> = { lt: '<', gt: '>', amp: '&', quot: '"', apos: "'" };

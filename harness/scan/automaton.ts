@@ -1,19 +1,19 @@
 import { WORDS } from './words.js';
 
 /** Finds every word of the vocabulary in one step a character (Aho-Corasick), whatever the text holds. */
-interface Automaton {
+type Automaton = {
   /** The column of each UTF-16 code unit. */
   columns: Uint8Array;
   /** A row for each state, which goes by its row's offset. Its last cell holds the words that end there. */
   rows: Int32Array;
-}
+};
 
 /** Where a search stands. */
-export interface Cursor {
+export type Cursor = {
   index: number;
   state: number;
   words: number;
-}
+};
 
 const WIDTH = 64;
 const WORDS_CELL = WIDTH - 1;
@@ -49,11 +49,11 @@ export function findWords(text: string): number {
   return words;
 }
 
-interface State {
+type State = {
   id: number;
   bits: number;
   children: Map<number, State>;
-}
+};
 
 function buildAutomaton(): Automaton {
   const columns = new Uint8Array(0x10000);

@@ -7,10 +7,10 @@ import { MarkupScanner } from './markup.js';
 import type { ScannedFile } from './result.js';
 import type { Lists } from './tally.js';
 
-export interface FileScan extends Pick<ScannedFile, 'file' | 'format' | 'sizeBytes'> {
+export type FileScan = Pick<ScannedFile, 'file' | 'format' | 'sizeBytes'> & {
   lists: Lists;
   problems: string[];
-}
+};
 
 const XML_ROOT =
   /^\s*(?:<\?[^>]*>\s*|<!--(?:(?!-->).)*-->\s*|<!DOCTYPE[^>[]*(?:\[[^\]]*\]\s*)?>\s*)*<(?:\w+:)?([\w.-]+)/s;

@@ -2,7 +2,7 @@
 export type OomKind = 'pinned' | 'device' | 'ambiguous';
 
 /** An OOM, as far as a piece of text describes it. */
-export interface TextOom {
+export type TextOom = {
   /** Counts from 1. */
   line: number;
   kind: OomKind;
@@ -15,28 +15,28 @@ export interface TextOom {
   test: string | null;
   /** The test is known to have passed, so the program handled this OOM. */
   testPassed: boolean;
-}
+};
 
-export interface Finding extends TextOom {
+export type Finding = TextOom & {
   file: string;
-}
+};
 
 /** A full count, and the earliest few. */
-export interface Findings {
+export type Findings = {
   count: number;
   examples: Finding[];
-}
+};
 
-export interface ScannedFile {
+export type ScannedFile = {
   file: string;
   format: 'log' | 'junit';
   /** After decompression. */
   sizeBytes: number;
   oomCount: number;
   firstOom: Finding | null;
-}
+};
 
-export interface ScanResult {
+export type ScanResult = {
   /** The first OOM of the first file that has one. */
   firstOom: Finding | null;
   firstPinnedOom: Finding | null;
@@ -53,4 +53,4 @@ export interface ScanResult {
   files: ScannedFile[];
   /** What could not be read, or only in part. An earlier OOM may hide there. */
   problems: string[];
-}
+};

@@ -4,14 +4,14 @@ import type { Place, Telling } from './test-run.js';
 import type { Reason } from './verdict.js';
 
 /** One failure, which may take several lines to tell. */
-export interface Incident extends Place {
+export type Incident = Place & {
   reason: Reason;
   kind: OomKind;
   line: number;
   text: string;
   evidence: string | null;
   sizeBytes: number | null;
-}
+};
 
 export const LISTS = ['ooms', 'failedPins', 'suppressed', 'otherOoms', 'mentions'] as const;
 export type ListName = (typeof LISTS)[number];

@@ -3,10 +3,10 @@ import { findWorker, stripPrefix } from './prefix.js';
 import type { OomKind } from './result.js';
 import { DEVICE_NAME, PINNING_NAME } from './verdict.js';
 
-export interface Hint {
+export type Hint = {
   kind: OomKind;
   evidence: string;
-}
+};
 
 const FRAME = /File "[^"]+", line \d+|\.pyx?:\d+(?::? in |: *$)|\.pyx? in \S+\(|^Cell In|^(?:_ ){3}/;
 const START = /Traceback \(most recent call last\)|^_{3,} .* _{3,}$/;

@@ -8,14 +8,14 @@ import { tabulateCalls } from './calls.js';
 
 const MAX_LOG_LENGTH = 8000;
 
-interface Figure {
+type Figure = {
   label: string;
   format: (value: number) => string;
   /** Where a missing figure is worth a row that says so. Elsewhere the row appears only with a value. */
   expectedOn?: 'any' | 'linux' | 'win32';
   /** It describes the failed call, so the start has no such figure. */
   atFailureOnly?: true;
-}
+};
 
 const bytes = (label: string, expectedOn?: Figure['expectedOn']): Figure => ({
   label,

@@ -5,7 +5,7 @@ import { countOf, formatCount, isFailure } from '../../harness/record/vocabulary
 
 export type Tone = 'good' | 'bad' | 'warn' | 'quiet';
 
-export interface Look {
+export type Look = {
   /** For a cell of the grid: five letters at most, in capitals for a failure. */
   mark: string;
   /** For a heading or a label. */
@@ -13,7 +13,7 @@ export interface Look {
   /** For the grid's legend. */
   meaning: string;
   tone: Tone;
-}
+};
 
 const LOOKS: Record<Outcome | 'interrupted' | 'floor', Look> = {
   passed: { mark: 'ok', title: 'Passed', meaning: 'passed', tone: 'good' },

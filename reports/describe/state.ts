@@ -4,10 +4,10 @@ import { countOf, formatCount, listSome } from '../../harness/record/vocabulary.
 import { type LabelledLine, labelled } from '../text/blocks.js';
 import type { Tone } from './outcomes.js';
 
-export interface Verdict {
+export type Verdict = {
   word: string;
   tone: Tone;
-}
+};
 
 export function judgeRun(record: RunRecord): Verdict {
   if (record.result === 'cancelled') return { word: 'cancelled', tone: record.counts.failed > 0 ? 'bad' : 'warn' };

@@ -4,7 +4,7 @@ import { nameCase } from '../describe/case.js';
 import { cleanLine, clip } from '../text/clean.js';
 import { groupBy } from '../text/group.js';
 
-export interface Grid {
+export type Grid = {
   /** What all its cases share and other cases of the run do not: `allocator=host-alloc`. Often empty. */
   caption: string;
   rowNames: string[];
@@ -13,18 +13,18 @@ export interface Grid {
   /** For each column, its value of each of `columnNames`. */
   columns: string[][];
   rows: GridRow[];
-}
+};
 
-export interface GridRow {
+export type GridRow = {
   labels: string[];
   /** A hole is a combination that is not in the run. */
   cells: (CaseRecord | undefined)[];
-}
+};
 
-interface Dimension {
+type Dimension = {
   name: string;
   read: (result: CaseRecord) => string;
-}
+};
 
 /** These go innermost, so that the default grid keeps its shape and repeats for each value of any other factor. */
 const INNER_FACTORS = ['stream', 'access', 'trim', 'reset', 'pool'];

@@ -2,14 +2,14 @@
 import { cleanLine, cleanText, clip } from './clean.js';
 
 /** `Cause: address space exhausted`. Its text is clean and bounded, and may hold newlines. */
-export interface LabelledLine {
+export type LabelledLine = {
   label: string;
   text: string;
   /** The end of `text`, when that is a command to paste: it is set as code and never wrapped. */
   command?: string;
-}
+};
 
-export interface Table {
+export type Table = {
   kind: 'table';
   head: string[];
   rows: string[][];
@@ -17,7 +17,7 @@ export interface Table {
   figures?: number[];
   /** Index of the row to stress. */
   stressed?: number;
-}
+};
 
 export type Block =
   | { kind: 'heading'; text: string }

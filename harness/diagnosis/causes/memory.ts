@@ -155,12 +155,12 @@ export function checkDeviceMemory(scene: Scene): Verdict | undefined {
 /** A counter never quite reaches 0: the OS and the driver keep some back. */
 const SCRAPS = 64 * MIB;
 
-interface Balance {
+type Balance = {
   room: number;
   need: number;
   /** Whether `room < need` is proof by itself. */
   provable: boolean;
-}
+};
 
 function weigh(scene: Scene, { room, need, provable }: Balance, details: Omit<Blame, 'kind' | 'certainty'>): Verdict {
   // Where it is not known which memory the call wanted, it may have wanted all its bytes here.

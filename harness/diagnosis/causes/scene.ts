@@ -7,7 +7,7 @@ import { GIB, MIB } from '../../text/quantity.js';
 
 export type CallKind = 'start' | 'pool-create' | 'pool-alloc' | 'alloc' | 'register' | 'reserve' | 'other';
 
-export interface Scene {
+export type Scene = {
   result: CaseRecord;
   environment: Environment;
   api: string;
@@ -20,7 +20,7 @@ export interface Scene {
   now: Snapshot;
   experiments: Partial<Record<ExperimentName, Experiment>>;
   driverModel: string | undefined;
-}
+};
 
 const KINDS: readonly [RegExp, CallKind, Scene['location']][] = [
   [/^cu(Init|DevicePrimaryCtxRetain|CtxCreate)$/, 'start', undefined],

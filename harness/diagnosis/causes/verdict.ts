@@ -1,7 +1,7 @@
 import type { Cause } from '../../record/findings.js';
 import type { Scene } from './scene.js';
 
-export interface Blame {
+export type Blame = {
   kind: 'blamed';
   cause: Exclude<Cause, 'unexplained'>;
   certainty: 'shown' | 'likely';
@@ -12,7 +12,7 @@ export interface Blame {
   remedy: string;
   /** The resource and its figures, for when another cause wins. */
   text: string;
-}
+};
 
 /** What one check makes of one resource. `tight` is too near its limit to rule out, and not shown to be the cause. */
 export type Verdict = Blame | { kind: 'clear' | 'tight' | 'unknown'; text: string };

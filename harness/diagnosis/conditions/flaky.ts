@@ -34,11 +34,11 @@ function dropSubsumed(terms: readonly Term[]): Term[] {
   );
 }
 
-interface Candidate {
+type Candidate = {
   term: Term;
   within: readonly Row[];
   gain: number;
-}
+};
 
 /** A beam search that adds one literal at a time. Undefined when no term pays its price. */
 function findBestTerm(table: Table, rows: readonly Row[]): Term | undefined {

@@ -3,21 +3,21 @@ import type { Condition } from '../../record/findings.js';
 import type { Tally } from '../statistics.js';
 
 /** `total` counts the tries that passed or failed in the way under study. */
-export interface Observation extends Tally {
+export type Observation = Tally & {
   factors: Readonly<Record<string, string>>;
   /** Tries that failed in another way. */
   others: number;
-}
+};
 
-export interface Row extends Tally {
+export type Row = Tally & {
   /** The literals that hold for this case, in rising order. */
   literals: readonly number[];
-}
+};
 
 /** Literals that must all hold, in rising order. */
 export type Term = readonly number[];
 
-export interface Table {
+export type Table = {
   rows: readonly Row[];
   /** Every case, with the tries that failed in another way counted as passes. */
   rowsWithOthers: readonly Row[];
@@ -25,7 +25,7 @@ export interface Table {
   literals: readonly { factor: string; value: string }[];
   /** How many different terms there are of each length. */
   termCounts: readonly number[];
-}
+};
 
 export function buildTable(observations: readonly Observation[]): Table {
   const ids = new Map<string, Map<string, number>>();

@@ -5,7 +5,7 @@ import { countOf, formatCommand, formatCount, joinWords } from '../../record/voc
 import type { Gap } from './coverage.js';
 import type { Inference } from './infer.js';
 
-export interface Sample {
+export type Sample = {
   /** Cases that passed or failed this way. */
   cases: number;
   failing: number;
@@ -15,7 +15,7 @@ export interface Sample {
   short: number;
   gap: Gap | undefined;
   hasCause: boolean;
-}
+};
 
 export function describeWhen(inference: Inference, { cases, failing, masked, short, gap }: Sample): string | null {
   if (cases + masked + short < 2) return null;

@@ -38,7 +38,7 @@ const leakedPools = (count: number) => ({
   uncappedPoolReservation: 252 * GiB,
 });
 
-interface Scenario {
+type Scenario = {
   cause: string;
   name: string;
   sketch: OomSketch;
@@ -47,7 +47,7 @@ interface Scenario {
   /** Changes that each leave it unexplained. */
   nearMisses: Partial<OomSketch>[];
   needsExperiments?: true;
-}
+};
 
 const SCENARIOS: Scenario[] = [
   {

@@ -118,7 +118,7 @@ export function makeRun(cases: CaseRecord[], fields: Partial<ObservedRun> = {}, 
   };
 }
 
-export interface OomSketch {
+export type OomSketch = {
   api: string;
   bytes?: number;
   args?: Record<string, string>;
@@ -132,7 +132,7 @@ export interface OomSketch {
   windows?: 'WDDM' | 'TCC' | 'MCDM';
   wsl?: boolean;
   fields?: Partial<CaseRecord>;
-}
+};
 
 /** A run of one OOM case on a machine that is healthy but for the figures in `now`. */
 export function makeOomRun(sketch: OomSketch): ObservedRun {
