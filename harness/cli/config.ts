@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { UserError } from '../errors.js';
 import { readPrograms } from '../program/config.js';
 import { assignmentsOf } from '../run/options.js';
-import { parseJson } from '../text/json.js';
+import { findKey, isJsonObject, parseJson } from '../text/json.js';
 import { cite } from '../text/printable.js';
 import { readText } from '../text/read.js';
 import type { Command } from './command.js';
@@ -38,14 +38,13 @@ export function applyConfig(flags: FlagValues, command: Command): FlagValues {
 
 function readConfig(path: string): [Key, unknown][] {
   const data = parseJson(readText(path, 'the config file', MAX_CONFIG_BYTES), path);
-  if (typeof data !== 'object' || data === null || Array.isArray(data)) {
+  if (!isJsonObject(data)) {
     throw new UserError(`${path} must hold a JSON object, such as {"cycles": 50}.`);
   }
-  const plain = (key: string): string => key.toLowerCase().replace(/[-_\s]/g, '');
   const seen = new Set<Key>();
   return Object.entries(data).flatMap(([key, given]): [Key, unknown][] => {
     if (key === '$schema') return [];
-    const name = KEYS.find((known) => plain(known) === plain(key));
+    const name = findKey(KEYS, key);
     if (!name) throw new UserError(`${path}: unknown key ${cite(key)}. Choose from: ${KEYS.join(', ')}.`);
     if (seen.has(name)) throw new UserError(`${path}: ${name} is given twice.`);
     seen.add(name);

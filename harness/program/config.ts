@@ -2,6 +2,7 @@
 import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
 import { UserError } from '../errors.js';
+import { findKey, isJsonObject } from '../text/json.js';
 import { cite } from '../text/printable.js';
 import { splitWords } from '../text/split.js';
 import type { ProgramOptions } from './programs.js';
@@ -38,12 +39,10 @@ export function readPrograms(given: unknown, path: string): ProgramOptions[] {
 }
 
 function readEntry(entry: unknown, place: string): ProgramOptions {
-  if (typeof entry !== 'object' || entry === null || Array.isArray(entry))
-    throw new UserError(`${place} must be an object, such as {"pytest": ["tests"]}.`);
-  const plain = (key: string): string => key.toLowerCase().replace(/[-_\s]/g, '');
+  if (!isJsonObject(entry)) throw new UserError(`${place} must be an object, such as {"pytest": ["tests"]}.`);
   const program: Record<string, unknown> = {};
   for (const [key, value] of Object.entries(entry).filter(([, each]) => each !== null)) {
-    const name = KEYS.find((known) => plain(known) === plain(key));
+    const name = findKey(KEYS, key);
     if (!name) throw new UserError(`${place} has the unknown key ${cite(key)}. Choose from: ${KEYS.join(', ')}.`);
     if (name in program) throw new UserError(`${place} has ${name} twice.`);
     const [shape, expected] = SHAPES[name];

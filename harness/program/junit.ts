@@ -1,7 +1,7 @@
 // `--junit GLOB`: the files that the command wrote, and not those that were there before.
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { UserError } from '../errors.js';
+import { quietly, UserError } from '../errors.js';
 import { type JunitCase, readJunit } from '../junit/read.js';
 import { classifyText } from '../scan/classify.js';
 import { expandGlob } from '../text/glob.js';
@@ -48,7 +48,7 @@ function stampOf(path: string): string {
 }
 
 function modifiedMs(path: string): number {
-  return Number(stampOf(path).split(',')[0]) / 1e6 || 0;
+  return quietly(() => statSync(path).mtimeMs) ?? 0;
 }
 
 function toTest({ name, className, outcome, message, body, output, durationMs }: JunitCase): SuiteTest {

@@ -5,7 +5,12 @@ import type { TextOom } from '../scan/result.js';
 
 export type SuiteTest = Omit<Test, 'oom'> & {
   /** The OOM that one of its failures names. */
-  named?: { oom: TextOom; phase?: Test['phase'] /** Read before its teardown. */; evidence?: Evidence | undefined };
+  named?: {
+    oom: TextOom;
+    phase?: Test['phase'];
+    /** Read before its teardown. */
+    evidence?: Evidence | undefined;
+  };
 };
 
 const MOST_LISTED = 5000;

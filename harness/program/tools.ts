@@ -2,8 +2,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { UserError } from '../errors.js';
-import { inspectDriver } from '../machine/inspect.js';
-import { prepareLauncher, type Workplace } from '../run/prepare.js';
+import { noteDriver, prepareLauncher, type Workplace } from '../run/prepare.js';
 import type { Launcher } from '../supervisor/probe.js';
 import { BuildError, buildPart, partFileName } from '../toolchain/build.js';
 
@@ -28,16 +27,10 @@ export async function prepareTools(place: Workplace, given: Launcher | undefined
 }
 
 async function prepareOptionalLauncher(place: Workplace): Promise<Launcher | undefined> {
-  const { run, request, folder, signal } = place;
+  const { run, request } = place;
   try {
     const launcher = await prepareLauncher(place);
-    const { simulated, problem, trouble, ...found } = await inspectDriver(
-      { ...launcher, timeoutMs: null },
-      folder.claim('inspect/driver/'),
-    );
-    signal?.throwIfAborted();
-    Object.assign(run.environment, found);
-    run.simulated ||= simulated;
+    const { problem, trouble } = await noteDriver(place, { ...launcher, timeoutMs: null });
     if (problem)
       run.notices.push(`The command ran with no GPU that pinprobe could see. ${problem.split(/ Install /)[0]}`);
     if (trouble) run.notices.push(`The driver could not be inspected in full: ${trouble}.`);

@@ -8,8 +8,6 @@ import { type Journal, readJournal } from '../journal/read.js';
 import { type JournalRecord, RECORD_BYTES, readRecord } from '../journal/record.js';
 import type { Snapshot } from '../record/evidence.js';
 import { type Holding, PHASES, type TestPlace } from '../record/program.js';
-import type { CaseRecord } from '../record/schema.js';
-import { caseFolder } from '../record/vocabulary.js';
 
 export const TRACE_FILES = /^trace-[\d-]+\.bin$/;
 
@@ -44,15 +42,9 @@ export type Trace = {
 };
 
 /**
- * The calls of the process that a case's boundary comes from. For an OOM they end at that call, which is also `failure`,
- * and the notes are those of that OOM. The history was cut when `callCount` exceeds the number of records. Undefined
- * when the case has no trace, or its file is gone.
+ * One process's calls. For an OOM they end at that call, which is also `failure`, and the notes are those of that OOM.
+ * The history was cut when `callCount` exceeds the number of records. Undefined when the file is gone.
  */
-export function readCaseTrace(runFolder: string, result: CaseRecord): Journal | undefined {
-  const trace = result.program?.trace;
-  return trace && readTrace(join(runFolder, caseFolder(result), trace.file), trace.oomIndex);
-}
-
 export function readTrace(path: string, oomIndex: number | undefined): Journal | undefined {
   const journal = readJournal(path);
   const oom = journal && listOoms(journal, '').find(({ index }) => index === oomIndex);

@@ -1,9 +1,13 @@
 // Windows starts a program from one line of text, and a batch file only through cmd.exe.
 import { statSync } from 'node:fs';
 import { win32 } from 'node:path';
-import { UserError } from '../errors.js';
+import { errorCode, UserError } from '../errors.js';
 
-export type WindowsCommand = { file: string /** Quoted, the program first. */; line: string[] };
+export type WindowsCommand = {
+  file: string;
+  /** Quoted, the program first. */
+  line: string[];
+};
 
 /** cmd.exe has no way to quote `%`, but it does not expand what an expansion gave it. */
 export const PERCENT_VARIABLE = { PINPROBE_PERCENT: '%' };
@@ -52,6 +56,6 @@ function isFile(path: string): boolean {
     return statSync(path).isFile();
   } catch (error) {
     // The Store's aliases, such as python.exe, can be started but not examined.
-    return (error as NodeJS.ErrnoException).code === 'EACCES';
+    return errorCode(error) === 'EACCES';
   }
 }

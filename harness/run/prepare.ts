@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import { UserError } from '../errors.js';
 import type { RunFolder } from '../folder/folder.js';
 import { BUILD_LOG_FILE } from '../folder/layout.js';
-import { checkDevice, inspectDriver } from '../machine/inspect.js';
+import { checkDevice, type Inspection, inspectDriver } from '../machine/inspect.js';
 import { prepareNative } from '../machine/native.js';
 import type { ObservedRun } from '../record/schema.js';
 import { countOf } from '../record/vocabulary.js';
@@ -35,18 +35,25 @@ export async function prepareLauncher({ request, run, folder, signal }: Workplac
   return { probe: native.probe, driver: native.driver, env: native.env, floorBytes, timeoutMs, stallTimeoutMs, signal };
 }
 
+/** Inspects the driver, and puts what it finds into the run's environment. */
+export async function noteDriver({ run, folder, signal }: Workplace, launcher: Launcher): Promise<Inspection> {
+  const inspection = await inspectDriver(launcher, folder.claim('inspect/driver/'));
+  signal?.throwIfAborted();
+  const { driver, devices, counters, simulated } = inspection;
+  Object.assign(run.environment, { driver, devices, counters });
+  run.simulated ||= simulated;
+  return inspection;
+}
+
 /** Notes the driver and its devices in the run. Throws when there is nothing to run on. */
 export async function prepareDevices(place: Workplace, launcher: Launcher): Promise<Devices> {
   const { request, run, folder, signal } = place;
   // --timeout is for cases. Only a stall bounds these.
   const unhurried = { ...launcher, timeoutMs: null };
-  const { simulated, problem, trouble, ...found } = await inspectDriver(unhurried, folder.claim('inspect/driver/'));
-  signal?.throwIfAborted();
-  Object.assign(run.environment, found);
-  run.simulated ||= simulated;
+  const { problem, trouble, devices } = await noteDriver(place, unhurried);
   if (problem) throw new UserError(problem);
   if (trouble) run.notices.push(`The driver could not be inspected in full: ${trouble}.`);
-  const { devices } = found;
+
   if (devices.length === 0) return { chosen: presumedDevices(request), dropped: new Map() };
 
   const chosen = request.devices === 'all' ? devices.map(({ ordinal }) => ordinal) : presumedDevices(request);

@@ -14,6 +14,16 @@ export function parseJson(text: string, name: string): unknown {
   }
 }
 
+export function isJsonObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** The known key that a person means: `stallTimeout`, `stall_timeout` and `Stall-Timeout` are all one. */
+export function findKey<Key extends string>(known: readonly Key[], given: string): Key | undefined {
+  const plain = (key: string): string => key.toLowerCase().replace(/[-_\s]/g, '');
+  return known.find((key) => plain(key) === plain(given));
+}
+
 function parseRelaxed(text: string, name: string): unknown {
   // Blanked rather than removed, so that a position in an error still points into the file.
   const blank = (match: string): string => (match.startsWith('"') ? match : match.replace(/[^\n]/g, ' '));

@@ -109,7 +109,9 @@ export function makeRun(cases: CaseRecord[], changes: Partial<RunRecord> = {}): 
   const [failed, passed, skipped] = [cases.filter(isFailure).length, count('passed'), count('skipped')];
   const oom = cases.find(({ outcome }) => outcome === 'oom');
   const isGreen = passed > 0 && changes.complete !== false;
-  const result = changes.cancelled ? 'cancelled' : failed > 0 ? 'failed' : isGreen ? 'passed' : 'inconclusive';
+  const withoutFailure = isGreen ? 'passed' : 'inconclusive';
+  const verdict = failed > 0 ? 'failed' : withoutFailure;
+  const result = changes.cancelled ? 'cancelled' : verdict;
   return runSchema.parse({
     schemaVersion: 1,
     tool: { name: 'pinprobe', version: '0.1.0' },

@@ -3,7 +3,8 @@ import { copyFileSync, mkdirSync, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { readJournal } from '../../../harness/journal/read.js';
-import { readCaseTrace } from '../../../harness/program/traces.js';
+import { readTrace } from '../../../harness/program/traces.js';
+import { caseFolder } from '../../../harness/record/vocabulary.js';
 import { buildPart } from '../../../harness/toolchain/build.js';
 import { LINUX, PROLOGUE, pinprobe, scratch, scratchFile } from '../../support/cli.js';
 import { buildStandIns, runOwn } from '../../support/tracer.js';
@@ -253,3 +254,8 @@ test('the tracer that `build` made is found beside --probe, with no compiler', a
   const { first } = await trace([], ['--probe', files.probe], { CXX: 'no-such-compiler' });
   expect(first.program.tracing).toBe('memory');
 });
+
+function readCaseTrace(out, result) {
+  const { file, oomIndex } = result.program.trace;
+  return readTrace(join(out, caseFolder(result), file), oomIndex);
+}
