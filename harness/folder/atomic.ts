@@ -35,7 +35,7 @@ export function replaceFiles(files: readonly (readonly [path: string, content: C
   }
 }
 
-/** With its parents. Node's own `recursive` reports a full or read-only disk as "no such file". */
+/** With its parents. Node's own `recursive` reports a full or read-only disk as "no such file", and can loop for ever. */
 export function makeFolder(path: string): void {
   if (!existsSync(path) && dirname(path) !== path) makeFolder(dirname(path));
   try {

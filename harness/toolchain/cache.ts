@@ -14,6 +14,7 @@ import { homedir, tmpdir } from 'node:os';
 import { isAbsolute, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { quietly, reasonOf } from '../errors.js';
+import { makeFolder } from '../folder/atomic.js';
 import { removeQuietly } from '../scratch.js';
 import { BuildError } from './error.js';
 
@@ -68,7 +69,7 @@ export function cacheFolder(): string {
 function writableCacheFolder(): string {
   const folder = cacheFolder();
   try {
-    mkdirSync(folder, { recursive: true });
+    makeFolder(folder);
     accessSync(folder, constants.W_OK);
     return folder;
   } catch (error) {

@@ -1,6 +1,7 @@
-import { copyFileSync, existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, existsSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { errorCode, reasonOf, UserError } from '../errors.js';
+import { makeFolder } from '../folder/atomic.js';
 import { BUILD_LOG_FILE, MANIFEST_FILE } from '../folder/layout.js';
 import { type BuildOptions, type Built, buildPart } from './build.js';
 import { BuildError } from './error.js';
@@ -22,7 +23,7 @@ export async function exportParts({ target = 'host', out, signal }: BuildOptions
   } as Exported;
   try {
     refuseForeignLog(exported);
-    mkdirSync(out, { recursive: true });
+    makeFolder(out);
     for (const part of parts) {
       // An earlier build's executable must not pass for this one's.
       rmSync(exported.files[part], { force: true });

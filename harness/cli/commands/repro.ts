@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { labelled } from '../../../reports/text/blocks.js';
 import { formatLines } from '../../../reports/text/plain.js';
 import { checkBudget, type ReproOptions, repro } from '../../commands/repro.js';
-import { UserError } from '../../errors.js';
+import { errorCode, UserError } from '../../errors.js';
 import { runFolderOf } from '../../folder/record-file.js';
 import { formatDuration, listSome } from '../../record/vocabulary.js';
 import { listOutcome } from '../../repro/bug-report.js';
@@ -56,8 +56,8 @@ export async function thenRepro(
     return { ...ran, repro: result, ...(result.cancelled && { exitCode: EXIT.cancelled }) };
   } catch (error) {
     if (terminal.signal?.aborted) return { ...ran, exitCode: EXIT.cancelled };
-    if (!(error instanceof UserError)) throw error;
-    terminal.stderr.write(`pinprobe: No reproducer was made. ${printable(error.message)}\n`);
+    if (!(error instanceof UserError) && !errorCode(error)) throw error;
+    terminal.stderr.write(`pinprobe: No reproducer was made. ${printable((error as Error).message)}\n`);
     return ran;
   }
 }

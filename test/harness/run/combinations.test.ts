@@ -2,7 +2,7 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { ONE_CASE, pinprobe, readRecord, scratch, simulate } from '../../support/cli.js';
+import { LINUX, ONE_CASE, pinprobe, readRecord, scratch, simulate } from '../../support/cli.js';
 
 const FAULT = 'oom:cuMemPoolCreate:after=7';
 
@@ -56,4 +56,19 @@ test("build keeps somebody else's build.log", async () => {
   const { exitCode, stderr } = await pinprobe(['build', '--out', out]);
   expect([exitCode, readFileSync(join(out, 'build.log'), 'utf8')]).toEqual([2, 'mine']);
   expect(stderr).toContain('is not from pinprobe');
+});
+
+test.runIf(LINUX)('a folder that cannot be made under /proc is an error, not an endless loop', async () => {
+  const bounded = { timeout: 30_000, killSignal: 'SIGKILL' };
+  const cache = await simulate('', [], { ...bounded, env: { PINPROBE_CACHE: '/proc/none' } });
+  expect([cache.exitCode, cache.stderr]).toEqual([2, expect.stringContaining('Cannot use the build cache')]);
+  const build = await pinprobe(['build', '--out', '/proc/none'], bounded);
+  expect([build.exitCode, build.stderr]).toEqual([2, expect.stringContaining('Cannot write the build')]);
+});
+
+test("--repro keeps the run's exit code when it has no temporary folder", async () => {
+  const none = join(scratch(), 'none');
+  const env = { TMPDIR: none, TEMP: none, TMP: none };
+  const { exitCode, stderr } = await simulate(FAULT, ['--case', ONE_CASE, '--repro'], { env });
+  expect([exitCode, stderr]).toEqual([1, expect.stringContaining('No reproducer was made')]);
 });
