@@ -28,17 +28,20 @@ export function readSupport(notes: Notes, ordinal: number, platform: string): De
   const onlyTrying = unknown('the driver has the calls, and only trying them tells');
   const checkpoint =
     platform === 'linux' ? (lacking('cuCheckpointProcessLock') ?? onlyTrying) : no('CUDA checkpoints need Linux');
-  const beforeCuda13 = Number(notes.get('driver.apiVersion')) < 13_000;
+  const apiVersion = Number(notes.get('driver.apiVersion'));
+  const numaPool =
+    apiVersion < 12_020 ? no('NUMA locations came with CUDA 12.2') : byAttribute('numaPools', 'NUMA memory pools');
   return {
     'host-pool': hostPool,
-    'numa-pool': ifPools(byAttribute('numaPools', 'NUMA memory pools')),
+    'numa-pool': ifPools(numaPool),
     'default-pool': lacking('cuMemGetDefaultMemPool') ?? hostPool,
     'host-alloc': lacking('cuMemHostAlloc') ?? YES,
     'host-register': lacking('cuMemHostRegister') ?? byAttribute('hostRegister', 'host registration'),
     'device-pool': pools,
     ipc: lacking('cuIpcOpenMemHandle') ?? onlyTrying,
     checkpoint,
-    migrate: checkpoint.answer !== 'no' && beforeCuda13 ? no('restoring onto another GPU needs CUDA 13') : checkpoint,
+    migrate:
+      checkpoint.answer !== 'no' && apiVersion < 13_000 ? no('restoring onto another GPU needs CUDA 13') : checkpoint,
   };
 }
 

@@ -100,6 +100,12 @@ describe('support', () => {
     expect(await Promise.all(faults.map(outcome))).toEqual(['passed', 'oom', 'error', 'error']);
   });
 
+  test('for NUMA pools is not suggested on a driver from before NUMA locations', async () => {
+    expect((await simulate('version=12000', ['--case', ONE_CASE])).first.message).toContain(
+      'Try --set allocator=host-alloc,host-register.',
+    );
+  });
+
   test('for checkpoints needs Linux', () => {
     expect(readSupport(new Map(), 0, 'win32').migrate).toEqual({ answer: 'no', reason: 'CUDA checkpoints need Linux' });
   });
