@@ -10,6 +10,7 @@ export {
 export { abortOnSignals } from './cli/cancel.js';
 export { type CommandResult, EXIT, type Output, type Terminal } from './cli/command.js';
 export { FLAGS } from './cli/flags.js';
+export { keepHeapSmall } from './cli/heap.js';
 export { runCli } from './cli/main.js';
 export { type Checkup, doctor } from './commands/doctor.js';
 export { list } from './commands/list.js';

@@ -1,8 +1,10 @@
 #!/usr/bin/env node
 import { abortOnSignals } from './cancel.js';
 import { EXIT } from './command.js';
+import { keepHeapSmall } from './heap.js';
 import { runCli } from './main.js';
 
+keepHeapSmall();
 const { stdout, stderr } = process;
 // A reader that leaves, as `head` does, must not stop the run or change its exit code.
 for (const stream of [stdout, stderr]) stream.on('error', () => {});

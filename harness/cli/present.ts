@@ -1,6 +1,6 @@
 // How commands show their work and their result.
 import { renderTerminal } from '../../reports/index.js';
-import { formatRecord } from '../folder/record-file.js';
+import { recordPieces } from '../folder/record-file.js';
 import type { RunRecord } from '../record/schema.js';
 import type { Observer, Progress } from '../run/conduct.js';
 import type { RunOptions } from '../run/options.js';
@@ -42,7 +42,7 @@ export async function withProgress(
 export function presentRecord(record: RunRecord, { json }: FlagValues, { stdout, stderr }: Terminal): CommandResult {
   const color = stdout.isTTY === true && !process.env.NO_COLOR && process.env.TERM !== 'dumb';
   const ranNothing = record.problem !== null && record.counts.notRun === record.counts.total;
-  if (json) stdout.write(formatRecord(record));
+  if (json) for (const piece of recordPieces(record)) stdout.write(piece);
   else if (!ranNothing)
     stdout.write(`\n${renderTerminal(record, { color, columns: stdout.isTTY ? stdout.columns : undefined })}`);
   if (record.problem !== null && (json || ranNothing)) stderr.write(`pinprobe: ${printable(record.problem)}\n`);

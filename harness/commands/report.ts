@@ -1,9 +1,9 @@
-import { copyFileSync, existsSync, readdirSync, realpathSync } from 'node:fs';
+import { copyFileSync, existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { diagnose } from '../diagnosis/diagnose.js';
 import { UserError } from '../errors.js';
 import { RunFolder } from '../folder/folder.js';
-import { BUILD_LOG_FILE, PROCESS_FILES } from '../folder/layout.js';
+import { BUILD_LOG_FILE, PROCESS_FILES, RECORD_FILE } from '../folder/layout.js';
 import { readRecordFile, runFolderOf } from '../folder/record-file.js';
 import type { RunRecord } from '../record/schema.js';
 import { caseFolder } from '../record/vocabulary.js';
@@ -25,12 +25,16 @@ export function openRun(path: string): RunRecord {
  */
 export function report(paths: readonly string[], { out }: { out?: string | undefined } = {}): RunRecord {
   const folders = paths.map(runFolderOf);
+  const stamps = folders.map(stampOf);
   const { parts, unreadable } = readParts(folders);
   const [{ folder, run }] = parts;
   const whole =
     folders.length === 1 && (!run.shards || run.shards.present.length + run.shards.missing.length === run.shards.count);
-  if (whole && (out === undefined || isSameFolder(out, folder)))
-    return rewrite(RunFolder.open(folder), () => openRun(folder));
+  if (whole && (out === undefined || isSameFolder(out, folder))) {
+    // It was read before the lock was taken, so another run may have written to it since.
+    const isCurrent = (): boolean => run.complete && stampOf(folder) === stamps[0];
+    return rewrite(RunFolder.open(folder), () => (isCurrent() ? diagnose({ ...run, folder }) : openRun(folder)));
+  }
 
   const target = out ?? MERGED_FOLDER;
   const overlap = folders.find((each) => isSameFolder(each, target));
@@ -81,6 +85,11 @@ function copyEvidence({ folder, run }: Part, destination: RunFolder): void {
   }
   const log = join(folder, BUILD_LOG_FILE);
   if (existsSync(log)) copyFileSync(log, destination.claim(BUILD_LOG_FILE));
+}
+
+function stampOf(folder: string): number | undefined {
+  const path = join(folder, RECORD_FILE);
+  return existsSync(path) ? statSync(path).mtimeMs : undefined;
 }
 
 function isSameFolder(one: string, other: string): boolean {

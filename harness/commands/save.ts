@@ -1,14 +1,14 @@
 import { renderFirstOom, renderHtml, renderJunit, renderSummary } from '../../reports/index.js';
 import type { RunFolder } from '../folder/folder.js';
 import { RECORD_FILE, REPORT_FILES } from '../folder/layout.js';
-import { formatRecord } from '../folder/record-file.js';
+import { recordPieces } from '../folder/record-file.js';
 import type { RunRecord } from '../record/schema.js';
 
 /** While a run goes on it keeps the record and JUnit current, so that a job that is killed still uploads the truth. */
 export function saveRun(folder: RunFolder, record: RunRecord, final: boolean): void {
   const firstOom = final ? renderFirstOom(record) : null;
   folder.writeAll({
-    [RECORD_FILE]: formatRecord(record),
+    [RECORD_FILE]: recordPieces(record),
     [REPORT_FILES.junit]: renderJunit(record),
     ...(final && { [REPORT_FILES.summary]: renderSummary(record), [REPORT_FILES.html]: renderHtml(record) }),
     ...(firstOom !== null && { [REPORT_FILES.firstOom]: firstOom }),

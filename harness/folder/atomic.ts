@@ -1,8 +1,9 @@
-import { existsSync, mkdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { closeSync, existsSync, mkdirSync, openSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { errorCode, reasonOf, UserError } from '../errors.js';
 
-export type Content = string | Uint8Array;
+/** A large text comes in pieces, so that it is never in memory whole. */
+export type Content = string | Uint8Array | Generator<string>;
 
 const HELD_BY_ANOTHER = ['EPERM', 'EBUSY', 'EACCES'];
 const PATIENCE_MS = 2000;
@@ -22,7 +23,7 @@ export function replaceFiles(files: readonly (readonly [path: string, content: C
   try {
     for (const file of files) {
       [path] = file;
-      writeFileSync(temporaryName(path), file[1]);
+      writeContent(temporaryName(path), file[1]);
     }
     for ([path] of files) whenReleased(() => renameSync(temporaryName(path), path));
   } catch (error) {
@@ -32,6 +33,16 @@ export function replaceFiles(files: readonly (readonly [path: string, content: C
       // The first error is the one to report.
     }
     throw new UserError(`Cannot write ${path}: ${reasonOf(error)}.`);
+  }
+}
+
+function writeContent(path: string, content: Content): void {
+  const file = openSync(path, 'w');
+  try {
+    const whole = typeof content === 'string' || content instanceof Uint8Array;
+    for (const piece of whole ? [content] : content) writeFileSync(file, piece);
+  } finally {
+    closeSync(file);
   }
 }
 

@@ -9,11 +9,20 @@ import { findContradiction } from './contradiction.js';
 import { RECORD_FILE } from './layout.js';
 
 export const MAX_RECORD_BYTES = 256 << 20;
+const CASES_A_PIECE = 16;
 
 /** Indented, but with each case on one line: a large run stays small, and `grep` finds a case whole. */
-export function formatRecord({ cases, ...rest }: RunRecord): string {
-  const lines = cases.map((result) => `\n    ${JSON.stringify(result)}`);
-  return `${JSON.stringify(rest, null, 2).slice(0, -2)},\n  "cases": [${lines.join(',')}\n  ]\n}\n`;
+export function* recordPieces({ cases, ...rest }: RunRecord): Generator<string> {
+  yield `${JSON.stringify(rest, null, 2).slice(0, -2)},\n  "cases": [`;
+  for (let start = 0; start < cases.length; start += CASES_A_PIECE) {
+    const lines = cases.slice(start, start + CASES_A_PIECE).map((result) => `\n    ${JSON.stringify(result)}`);
+    yield `${start > 0 ? ',' : ''}${lines.join(',')}`;
+  }
+  yield '\n  ]\n}\n';
+}
+
+export function formatRecord(record: RunRecord): string {
+  return [...recordPieces(record)].join('');
 }
 
 /** People name a run by its folder or by its `run.json`. */

@@ -25,7 +25,8 @@ export async function identifyCompiler(command: string[]): Promise<Compiler | st
   const variables = { ...process.env, LC_ALL: 'C' };
   const { output, failure } = await runTool(isCl ? command : [...command, '-v'], { variables, timeoutMs: 60_000 });
   const traits = isCl ? readClBanner(output) : readVersion(output, names);
-  if (typeof traits === 'string') return failure ? `${failure}: ${output.trim().split('\n')[0]}` : traits;
+  if (typeof traits === 'string')
+    return failure ? [failure, output.trim().split('\n')[0]].filter(Boolean).join(': ') : traits;
   const identity = JSON.stringify([command, output]);
   return { ...traits, identity, prepare: async () => ({ command, variables: process.env }) };
 }

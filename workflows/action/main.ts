@@ -1,5 +1,5 @@
 // The GitHub Action: inputs become a command line, and its result becomes outputs, annotations and a step summary.
-import { abortOnSignals, type CommandResult, EXIT, runCli, UserError } from '../../harness/index.js';
+import { abortOnSignals, type CommandResult, EXIT, keepHeapSmall, runCli, UserError } from '../../harness/index.js';
 import { annotate } from './annotations.js';
 import { readCommandLine } from './inputs.js';
 import { fold, foldCaseOutput } from './log.js';
@@ -9,6 +9,7 @@ import { writeSummary } from './summary.js';
 /** Enough for any command's answer, and far below the limit of a step summary. */
 const MAX_KEPT_CHARACTERS = 100_000;
 
+keepHeapSmall();
 const signal = abortOnSignals();
 let printed = '';
 
