@@ -2,8 +2,8 @@ import { list } from '../../commands/list.js';
 import { run } from '../../commands/run.js';
 import { type Command, EXIT } from '../command.js';
 import type { FlagName } from '../flags.js';
-import { present, presentRecord, runOptionsOf, withProgress } from '../present.js';
-import { THEN_REPRO_FLAGS, thenRepro } from './repro.js';
+import { present, runOptionsOf } from '../present.js';
+import { CASE_FLAGS, runsCases } from './cases.js';
 
 const RUN_FLAGS: readonly FlagName[] = [
   'out',
@@ -18,14 +18,7 @@ const RUN_FLAGS: readonly FlagName[] = [
   'stall-timeout',
   'floor',
   'shard',
-  'trace',
-  'no-trace',
-  'config',
-  'driver',
-  'simulate',
-  'probe',
-  ...THEN_REPRO_FLAGS,
-  'json',
+  ...CASE_FLAGS,
 ];
 
 export const runCommand: Command = {
@@ -33,11 +26,7 @@ export const runCommand: Command = {
   summary: 'Run the matrix or a plan, and write the reports to pinprobe-out',
   example: 'pinprobe run --matrix quick --set size=1MiB,16MiB --cycles 50',
   flags: RUN_FLAGS,
-  run: ({ flags }, terminal) =>
-    thenRepro(flags, terminal, async () => {
-      const record = await withProgress(flags, terminal, (observer) => run({ ...runOptionsOf(flags), ...observer }));
-      return presentRecord(record, flags, terminal);
-    }),
+  run: runsCases((options) => run(options)),
 };
 
 export const listCommand: Command = {
