@@ -2,5 +2,5 @@ import { defineConfig } from 'vitest/config';
 import base from './vitest.config.js';
 
 export default defineConfig({
-  test: { ...base.test, include: ['test/**/*.tools.test.ts'], exclude: [], testTimeout: 300_000 },
+  test: { ...base.test, include: ['test/**/*.tools.test.ts'], exclude: [], maxWorkers: '50%', testTimeout: 300_000 },
 });

@@ -29,7 +29,9 @@ def work():
 
 
 def conduct(result_path):
-    plain = {name: value for name, value in os.environ.items() if name not in ("CUDA_INJECTION64_PATH", "CUDA_LOG_FILE")}
+    plain = {
+        name: value for name, value in os.environ.items() if name not in ("CUDA_INJECTION64_PATH", "CUDA_LOG_FILE")
+    }
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
     workers = [
         (kind, subprocess.Popen([sys.executable, __file__], env=env, **pipes), [])

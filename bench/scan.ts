@@ -1,6 +1,6 @@
 import { closeSync, openSync, writeFileSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
-import type { ScanResult } from '../harness/scan/result.js';
+import type { ScanResult } from '../harness/record/scan.js';
 import { inScratch } from '../harness/scratch.js';
 import type { Figure } from './figure.js';
 import { measureCli } from './measure.js';

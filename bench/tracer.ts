@@ -1,7 +1,7 @@
 // What tracing costs a launch-bound PyTorch loop. Needs a GPU, and PyTorch in `python` or in $PYTHON.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { exec } from '../harness/commands/programs.js';
+import { exec } from '../harness/commands/library.js';
 import { median } from '../harness/diagnosis/statistics.js';
 import { packageRoot } from '../harness/package.js';
 import { inScratch } from '../harness/scratch.js';

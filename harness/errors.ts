@@ -1,6 +1,14 @@
 /** A problem the user can fix. It prints as its message alone, with no stack trace, and exits 2. */
 export class UserError extends Error {
   override name = 'UserError';
+
+  /** `finding` is the message without its advice, for a caller to whom that advice does not apply. */
+  constructor(
+    readonly finding: string,
+    advice?: string,
+  ) {
+    super(advice ? `${finding} ${advice}` : finding);
+  }
 }
 
 const SYSTEM_ERRORS: Record<string, string> = {

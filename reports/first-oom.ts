@@ -1,6 +1,8 @@
 // first-oom.md: all the evidence on the first OOM, fit to attach to a bug report.
+
+import { findLeadingCase } from '../harness/record/leading.js';
 import type { RunRecord } from '../harness/record/schema.js';
-import { answerLines, findLeadingCase } from './describe/answer.js';
+import { answerLines } from './describe/answer.js';
 import { listCaseFacts, nameCase } from './describe/case.js';
 import { listEnvironment } from './describe/environment.js';
 import { listEvidence } from './describe/evidence.js';

@@ -3,19 +3,20 @@ import XmlBuilder from 'fast-xml-builder';
 import type { Failure } from '../harness/record/findings.js';
 import type { CaseRecord, RunRecord } from '../harness/record/schema.js';
 import { isFailure } from '../harness/record/vocabulary.js';
+import { cleanLine, cleanText } from '../harness/text/clean.js';
 import { answerLines } from './describe/answer.js';
 import { couldNotStart, describeEnding, listCaseFacts, nameCase } from './describe/case.js';
 import { listEnvironment } from './describe/environment.js';
 import { listEvidence } from './describe/evidence.js';
-import { indexFailures, listFailedCase, listNextStep } from './describe/failure.js';
+import { indexFailures, listFailedCase } from './describe/failure.js';
+import { listNextStep } from './describe/next.js';
 import { listNotes } from './describe/notes.js';
 import { lookOf } from './describe/outcomes.js';
 import { listGaps, noteSimulation } from './describe/state.js';
 import type { Block } from './text/blocks.js';
-import { cleanLine, cleanText } from './text/clean.js';
 import { formatLines, formatPlain } from './text/plain.js';
 
-type Verdict = {
+type Element = {
   '@_type': string;
   '@_message': string;
   '#text'?: string;
@@ -25,9 +26,9 @@ type TestCase = {
   '@_name': string;
   '@_classname': string;
   '@_time': string;
-  failure?: Verdict;
-  error?: Verdict;
-  skipped?: Verdict;
+  failure?: Element;
+  error?: Element;
+  skipped?: Element;
 };
 
 /** Later failures leave their evidence to report.html, so that the file stays small enough for CI systems. */
@@ -97,10 +98,10 @@ function describeCases(record: RunRecord): TestCase[] {
       '@_time': formatSeconds(result.durationMs),
     };
     if (result.outcome === 'passed') return test;
-    const verdict = { '@_type': result.outcome, '@_message': `${lookOf(result).title}: ${describeEnding(result)}` };
-    if (!isFailure(result)) return { ...test, skipped: verdict };
+    const element = { '@_type': result.outcome, '@_message': `${lookOf(result).title}: ${describeEnding(result)}` };
+    if (!isFailure(result)) return { ...test, skipped: element };
     const withEvidence = detailed.has(result) || result.id === record.firstOom?.case;
-    const body = { ...verdict, '#text': explainCase(record, result, failureOf(result), withEvidence) };
+    const body = { ...element, '#text': explainCase(record, result, failureOf(result), withEvidence) };
     return couldNotStart(result) ? { ...test, error: body } : { ...test, failure: body };
   });
 }
@@ -117,9 +118,9 @@ function describeTests(record: RunRecord, result: CaseRecord): TestCase[] {
       '@_time': formatSeconds(durationMs),
     };
     if (outcome === 'passed') return test;
-    const verdict = { '@_type': oom ? 'oom' : outcome, '@_message': message.split('\n')[0] ?? '' };
-    if (outcome === 'skipped') return { ...test, skipped: verdict };
-    return { ...test, failure: { ...verdict, '#text': phase ? `In ${phase}: ${message}` : message } };
+    const element = { '@_type': oom ? 'oom' : outcome, '@_message': message.split('\n')[0] ?? '' };
+    if (outcome === 'skipped') return { ...test, skipped: element };
+    return { ...test, failure: { ...element, '#text': phase ? `In ${phase}: ${message}` : message } };
   });
 }
 

@@ -1,11 +1,11 @@
 // What a run prints when it ends. It adds only ASCII, which every Windows code page shows.
 import type { CaseRecord, RunRecord } from '../harness/record/schema.js';
-import { disarmWorkflowCommands } from '../harness/record/vocabulary.js';
+import { disarmWorkflowCommands } from '../harness/text/printable.js';
 import { answerLines } from './describe/answer.js';
 import { markCase } from './describe/case.js';
 import { listNotes } from './describe/notes.js';
 import { lookOf, type Tone } from './describe/outcomes.js';
-import { judgeRun } from './describe/state.js';
+import { sumUpRun } from './describe/state.js';
 import { type Grid, layOutGrids } from './grid/layout.js';
 import { describeMarks, deservesGrid, shortenGrids, startsSpan } from './grid/view.js';
 import { formatLines, wrap } from './text/plain.js';
@@ -31,7 +31,7 @@ export function renderTerminal(record: RunRecord, { color, columns }: TerminalOp
   const paint: Paint = (text, style) => (color ? `\x1b[${STYLES[style]}m${text}\x1b[0m` : text);
   const parts = [
     formatLines(answerLines(record), width, (label, index) =>
-      paint(label, index === 0 ? judgeRun(record).tone : 'bold'),
+      paint(label, index === 0 ? sumUpRun(record).tone : 'bold'),
     ),
     ...drawGrids(record.cases, width, paint),
     formatLines(listNotes(record, MAX_NOTES), width, (label) => paint(label, 'bold')),

@@ -8,7 +8,14 @@ import { root, selfContained } from './bundling.mjs';
 const options = { ...selfContained, write: false };
 const results = await Promise.all([
   build({ ...options, entryPoints: ['harness/cli/bin.ts'], outfile: 'dist/cli.js' }),
-  build({ ...options, entryPoints: ['harness/index.ts'], outfile: 'dist/index.js', packages: 'external', banner: {} }),
+  build({
+    ...options,
+    entryPoints: ['harness/index.ts'],
+    outfile: 'dist/index.js',
+    packages: 'external',
+    alias: {},
+    banner: {},
+  }),
 ]);
 
 mkdirSync(join(root, 'dist'), { recursive: true });

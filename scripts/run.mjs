@@ -8,5 +8,5 @@ import './build.mjs';
 
 const [entry] = process.argv.splice(2, 1);
 const outfile = join(root, '.cache/programs', `${entry.replace(/\.ts$/, '').replace(/\W/g, '-')}.mjs`);
-await build({ ...selfContained, entryPoints: [entry], outfile });
+await build({ ...selfContained, entryPoints: [entry], outfile, external: ['playwright-core'] });
 await import(pathToFileURL(outfile).href);

@@ -27,28 +27,58 @@ function importsIn(folder) {
 
 const OUTSIDE_WORLD = /^(?:node:(?:fs|os|child_process|process)|execa)/;
 
-/** `repro/` is the body of one command, which writes a report of its own. */
-const COMMAND_LAYER = /^harness\/(?:cli\/|commands\/|repro\/|index\.[jt]s)/;
+/** Lowest first. A part imports only from the layers before its own. */
+const LAYERS = [
+  ['errors'],
+  ['text', 'package', 'scratch'],
+  ['record', 'files'],
+  ['plan', 'matrix', 'junit'],
+  ['journal', 'scan', 'diagnosis'],
+  ['compare', 'folder', 'toolchain', 'supervisor', 'trace', 'shrink'],
+  ['probe', 'program'],
+  ['machine'],
+  ['options', 'repro'],
+  ['run'],
+  ['reports'],
+  ['commands'],
+  ['cli'],
+  ['index'],
+  ['workflows'],
+];
 
-test('the harness imports reports from its command layer only, and never the action', () => {
-  const outward = importsIn('harness').filter(({ to }) => /^(?:reports|workflows|test|bench)\//.test(to));
-  expect(outward.length).toBeGreaterThan(0);
-  expect(outward.filter(({ from, to }) => !to.startsWith('reports/') || !COMMAND_LAYER.test(from))).toEqual([]);
+const partOf = (path) => /^(?:harness\/)?(\w+)/.exec(path)[1];
+const layerOf = (path) => LAYERS.findIndex((parts) => parts.includes(partOf(path)));
+const OWN_IMPORTS = ['harness', 'reports', 'workflows'].flatMap(importsIn).filter(({ to }) => to.endsWith('.js'));
+
+test('every part has a layer, and imports only from those below it', () => {
+  const isWrong = ({ from, to }) => partOf(from) !== partOf(to) && (layerOf(to) < 0 || layerOf(to) >= layerOf(from));
+  expect(OWN_IMPORTS.filter(isWrong)).toEqual([]);
 });
 
-test('nothing below the command layer imports it', () => {
-  expect(importsIn('harness').filter(({ from, to }) => COMMAND_LAYER.test(to) && !COMMAND_LAYER.test(from))).toEqual(
-    [],
+test('docs/architecture.md lists the same layers', () => {
+  const rows = [...readFileSync('docs/architecture.md', 'utf8').matchAll(/^\| (\d+) +\| (.*?) \|/gm)];
+  const listed = rows.flatMap(([, layer, names]) =>
+    [...names.matchAll(/`([^`]+)`/g)].map(([, name]) => `${layer} ${partOf(name)}`),
   );
+  expect(listed.sort()).toEqual(LAYERS.flatMap((parts, index) => parts.map((part) => `${index + 1} ${part}`)).sort());
 });
 
-test("reports import only the run record's types and its vocabulary", () => {
-  const allowed = ({ to, typeOnly }) =>
-    to === 'harness/record/vocabulary.js' || (typeOnly && to.startsWith('harness/record/'));
-  expect(importsIn('reports').filter((each) => /^(?:harness|workflows)\//.test(each.to) && !allowed(each))).toEqual([]);
+test('no file imports itself by way of others', () => {
+  let edges = OWN_IMPORTS.map(({ from, to }) => [from, to.replace(/js$/, 'ts')]);
+  for (let before = 0; before !== edges.length; ) {
+    before = edges.length;
+    const [importers, imported] = [0, 1].map((end) => new Set(edges.map((edge) => edge[end])));
+    edges = edges.filter(([from, to]) => imported.has(from) && importers.has(to));
+  }
+  expect(edges).toEqual([]);
 });
 
-test.each(['reports', 'harness/diagnosis', 'harness/compare', 'harness/record'])(
+test('reports import only the record, text and the types of a comparison', () => {
+  const allowed = ({ to }) => ['reports', 'record', 'text', 'compare'].includes(partOf(to));
+  expect(OWN_IMPORTS.filter((each) => partOf(each.from) === 'reports' && !allowed(each))).toEqual([]);
+});
+
+test.each(['reports', 'harness/diagnosis', 'harness/compare', 'harness/record', 'harness/text'])(
   '%s reads no file and starts no process',
   (folder) => {
     expect(importsIn(folder).filter(({ to }) => OUTSIDE_WORLD.test(to))).toEqual([]);

@@ -36,6 +36,25 @@ jobs:
       - run: npm test
       - run: npm start
 
+  pytest-plugin:
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v6
+        with:
+          node-version: "24"
+          cache: npm
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      - run: python -m pip install pytest pytest-xdist setuptools ruff mypy
+      - run: ruff check && ruff format --check && mypy
+      - run: npm ci
+      - run: PYTEST_PYTHON="$(command -v python)" npm run test:tools -- test/harness/program/pytest
+
   action:
     strategy:
       fail-fast: false

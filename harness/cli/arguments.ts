@@ -1,75 +1,113 @@
-import { Parser } from 'yargs/helpers';
+// From the words of a command line to a command and its options, or to the help that was asked for.
+
+import yargs, { type Argv } from 'yargs';
 import { UserError } from '../errors.js';
+import { readWithConfig } from '../options/config.js';
+import type { Flag, FlagName } from '../options/flags.js';
+import { FLAGS } from '../options/flags.js';
+import { packageVersion } from '../package.js';
 import { cite } from '../text/printable.js';
 import type { Command, Invocation } from './command.js';
-import { applyConfig } from './config.js';
-import { FLAGS, type Flag, type FlagName } from './flags.js';
 
-/** Values stay text here. Whoever uses one checks it, so the library and the action get the same errors. */
-export function parseArguments(command: Command, words: readonly string[]): Invocation {
-  const named = (...kinds: Flag['takes'][]): FlagName[] =>
-    command.flags.filter((name) => kinds.includes(FLAGS[name].takes));
-  refuseUnknownFlags(command, words);
-  const {
-    _: given,
-    '--': after = [],
-    ...parsed
-  } = Parser([...words], {
-    string: named('value', 'optional', 'list'),
-    array: named('list'),
-    boolean: named('switch'),
-    configuration: {
+export type Parsed = { command: Command; invocation: Invocation } | { help: string };
+
+const EXIT_CODES = 'Exit codes: 0 passed, 1 a case failed, 2 nothing was diagnosed, 130 cancelled.';
+
+export function parseCommandLine(commands: readonly Command[], given: readonly string[]): Parsed {
+  const words = given[0] === 'help' ? [...given.slice(1, 2), '--help'] : joinDashedValues(given);
+  const command = commands.find(({ name }) => name === words[0]);
+  const parser = yargs()
+    .scriptName('pinprobe')
+    .locale('en')
+    .wrap(100)
+    .version(packageVersion())
+    .alias('help', 'h')
+    .usage('pinprobe finds out why CUDA ran out of pinned host memory.\n\nUsage: pinprobe COMMAND [flags]')
+    .epilogue(`${EXIT_CODES}\nFor flags and an example: pinprobe COMMAND --help`)
+    .parserConfiguration({
       'boolean-negation': false,
       'camel-case-expansion': false,
       'dot-notation': false,
       // A list runs on over the words that follow, as PowerShell passes `a,b`, unless those could be operands.
-      'greedy-arrays': !command.operands,
+      'greedy-arrays': !command?.operands,
       'parse-numbers': false,
       'parse-positional-numbers': false,
       'populate--': true,
-    },
-  });
+    })
+    .demandCommand(1, 'Name a command')
+    .strictCommands()
+    .strictOptions()
+    .fail((message) => {
+      const choices = command ? command.flags.map((name) => `--${name}`) : commands.map(({ name }) => name);
+      throw new UserError(`${message}.${adviseOnPassing(command)} Choose from: ${choices.join(', ')}.`);
+    });
+  for (const each of commands) parser.command(each.name, each.summary, (inner) => describeCommand(inner, each));
 
-  const flags = Object.fromEntries(
-    command.flags.flatMap((name) => {
-      const { takes, value: expected }: Flag = FLAGS[name];
-      if (parsed[name] === undefined) return [];
-      const value = takes === 'list' ? parsed[name] : [parsed[name]].flat().at(-1);
-      if ((takes === 'value' || takes === 'list') && value.length === 0)
-        throw new UserError(`--${name} needs a value: --${name} ${expected}`);
-      return [[name, value]];
-    }),
-  );
-  const [operands, passed] = [given.map(String), after.map(String)];
+  let help = '';
+  const parsed = parser.parseSync(words, {}, (_error, _argv, output) => {
+    help = output;
+  });
+  if (help) return { help };
+  if (!command) throw new UserError('The command comes first, before its flags.');
+  const operands = parsed._.slice(1).map(String);
+  const passed = [parsed['--'] ?? []].flat().map(String);
   if (!command.passes) operands.push(...passed.splice(0));
   checkOperands(command, operands);
-  return { flags: applyConfig(flags, command), operands, passed };
+  const flags = Object.fromEntries(command.flags.map((name) => [name, pickValue(name, parsed[name], words)]));
+  return { command, invocation: { flags: readWithConfig(flags, command.flags), operands, passed } };
 }
 
-function refuseUnknownFlags({ name, flags, passes }: Command, words: readonly string[]): void {
-  const end = words.includes('--') ? words.indexOf('--') : words.length;
-  for (const word of words.slice(0, end).filter((each) => /^-(?:-|[a-z])/i.test(each))) {
-    const flag = word.split('=')[0] ?? '';
-    const known = flags.find((each) => `--${each}` === flag);
-    if (!known) {
-      const choices = flags.map((each) => `--${each}`).join(', ');
-      throw new UserError(`Unknown flag ${cite(flag)} for ${name}.${adviseOnPassing(passes)} Choose from: ${choices}.`);
-    }
-    // The parser would read any other value, such as 1 or yes, as false.
-    if (FLAGS[known].takes === 'switch' && !/^[^=]*(?:=true|=false)?$/.test(word))
-      throw new UserError(`${flag} takes no value, got ${cite(word.slice(flag.length + 1))}.`);
+/** Values stay text here, so that the library and the action get the same checks. */
+function describeCommand(parser: Argv, { name, operands, passes, summary, example, flags }: Command): Argv {
+  const usage = [name, operands?.usage, '[flags]', passes && `-- ${passes}`].filter(Boolean).join(' ');
+  for (const flag of flags) {
+    const { takes, value, help }: Flag = FLAGS[flag];
+    const type = takes === 'switch' ? 'boolean' : 'string';
+    parser.option(flag, { type, array: takes === 'list', describe: value ? `${value}  ${help}` : help });
   }
+  // Its typings lack this method.
+  (parser as Argv & { usageConfiguration: (settings: object) => void }).usageConfiguration({ 'hide-types': true });
+  return parser
+    .usage(`Usage: pinprobe ${usage}\n\n${summary}.`)
+    .epilogue(`Example: ${example}`)
+    .demandCommand(0)
+    .strictCommands(false);
 }
 
-function checkOperands({ name, operands, passes, example }: Command, given: string[]): void {
+/** No flag has a blank in its name, so a word such as `-k pool` is the value of the flag before it. */
+function joinDashedValues(words: readonly string[]): string[] {
+  const joined: string[] = [];
+  for (const word of words) {
+    const isValue = /^-[^\s=]*\s/.test(word) && /^--[^=]+$/.test(joined.at(-1) ?? '') && !joined.includes('--');
+    joined.push(isValue ? `${joined.pop()}=${word}` : word);
+  }
+  return joined;
+}
+
+/** Of a flag that was given twice, the last counts. */
+function pickValue(name: FlagName, parsed: unknown, words: readonly string[]): unknown {
+  if (parsed === undefined) return undefined;
+  const { takes, value: expected }: Flag = FLAGS[name];
+  const value = takes === 'list' ? parsed : [parsed].flat().at(-1);
+  if ((takes === 'value' || takes === 'list') && String(value) === '')
+    throw new UserError(`--${name} needs a value: --${name} ${expected}`);
+  // yargs reads any other value of a switch, such as 1 or yes, as false.
+  const written = words.find((word) => word.startsWith(`--${name}=`))?.slice(name.length + 3) ?? 'false';
+  if (value === false && written !== 'false' && written !== 'true')
+    throw new UserError(`--${name} takes no value, got ${cite(written)}.`);
+  return value;
+}
+
+function checkOperands(command: Command, given: string[]): void {
+  const { name, operands, example } = command;
   const { usage = '', least = 0, most = 0 } = operands ?? {};
   if (given.length < least) throw new UserError(`${name} needs ${usage.replace(/\.*$/, '.')} For example: ${example}`);
-  if (given.length <= most) return;
-  throw new UserError(
-    `${name} did not expect ${cite(given[most] ?? '')}.${adviseOnPassing(passes)} For example: ${example}`,
-  );
+  if (given.length > most)
+    throw new UserError(
+      `${name} did not expect ${cite(given[most] ?? '')}.${adviseOnPassing(command)} For example: ${example}`,
+    );
 }
 
-function adviseOnPassing(passes: string | undefined): string {
-  return passes ? ` Put ${passes} after --.` : '';
+function adviseOnPassing(command: Command | undefined): string {
+  return command?.passes ? ` Put ${command.passes} after --.` : '';
 }

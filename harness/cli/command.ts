@@ -1,8 +1,10 @@
 // What every command of the command line has in common.
+
+import type { FlagName } from '../options/flags.js';
+import type { Options } from '../options/read.js';
+import type { ReproResult } from '../record/repro.js';
+import type { ScanResult } from '../record/scan.js';
 import type { RunRecord } from '../record/schema.js';
-import type { ReproResult } from '../repro/result.js';
-import type { ScanResult } from '../scan/result.js';
-import type { FlagName, FlagValues } from './flags.js';
 
 export const EXIT = { passed: 0, failed: 1, inconclusive: 2, cancelled: 130 } as const;
 
@@ -10,7 +12,7 @@ export type Output = { write: (text: string) => unknown; isTTY?: boolean; column
 export type Terminal = { stdout: Output; stderr: Output; signal?: AbortSignal | undefined };
 
 export type Invocation = {
-  flags: FlagValues;
+  flags: Options;
   /** The words that are no flag, before any `--`. */
   operands: string[];
   /** The words after `--`. */

@@ -1,5 +1,7 @@
 // Shows a user's program's output as it comes.
+
 import { stripVTControlCharacters } from 'node:util';
+import { disarmWorkflowCommands } from '../text/printable.js';
 import type { StatusLine } from './progress.js';
 
 /** A CI log is of no use beyond this. */
@@ -19,7 +21,7 @@ export function echoTo(line: StatusLine): Echo {
       .replace(/\r*\n|\r/g, '\n')
       .replace(/\n$/, '')
       .replaceAll('\t', '    ');
-    line.print(plain.replace(/^([^\S\n]|\p{Cc})*:(?=:)/gmu, '$& ').replaceAll('##[', '## ['));
+    line.print(disarmWorkflowCommands(plain));
     if (room <= 0) line.print("[pinprobe shows no more of this output. Its end is in the case's output.log.]");
   }
   return {

@@ -1,26 +1,21 @@
 // How commands show their work and their result.
 import { renderTerminal } from '../../reports/index.js';
 import { recordPieces } from '../folder/record-file.js';
+import type { Options } from '../options/read.js';
 import type { RunRecord } from '../record/schema.js';
-import type { Observer, Progress } from '../run/conduct.js';
-import type { RunOptions } from '../run/options.js';
+import type { Observer, Progress } from '../run/job.js';
 import { printable } from '../text/printable.js';
 import { type CommandResult, EXIT, type Output, type Terminal } from './command.js';
 import { echoTo } from './echo.js';
-import type { FlagValues } from './flags.js';
 import { showProgress, statusLine } from './progress.js';
 
-export function runOptionsOf(flags: FlagValues): RunOptions {
-  return { ...flags, stallTimeout: flags['stall-timeout'], trace: flags['no-trace'] ? 'off' : flags.trace };
-}
-
 /** With `--json`, standard output holds nothing but the JSON. */
-export function progressOutput({ json }: FlagValues, { stdout, stderr }: Terminal): Output {
+export function progressOutput({ json }: Options, { stdout, stderr }: Terminal): Output {
   return json ? stderr : stdout;
 }
 
 export async function withProgress(
-  flags: FlagValues,
+  flags: Options,
   terminal: Terminal,
   work: (observer: Observer) => Promise<RunRecord>,
 ): Promise<RunRecord> {
@@ -39,12 +34,11 @@ export async function withProgress(
   }
 }
 
-export function presentRecord(record: RunRecord, { json }: FlagValues, { stdout, stderr }: Terminal): CommandResult {
+export function presentRecord(record: RunRecord, { json }: Options, { stdout, stderr }: Terminal): CommandResult {
   const color = stdout.isTTY === true && !process.env.NO_COLOR && process.env.TERM !== 'dumb';
   const ranNothing = record.problem !== null && record.counts.notRun === record.counts.total;
   if (json) for (const piece of recordPieces(record)) stdout.write(piece);
-  else if (!ranNothing)
-    stdout.write(`\n${renderTerminal(record, { color, columns: stdout.isTTY ? stdout.columns : undefined })}`);
+  else if (!ranNothing) stdout.write(`\n${renderTerminal(record, { color, columns: widthOf(stdout) })}`);
   if (record.problem !== null && (json || ranNothing)) stderr.write(`pinprobe: ${printable(record.problem)}\n`);
   return { exitCode: EXIT[record.result], record };
 }
@@ -52,8 +46,13 @@ export function presentRecord(record: RunRecord, { json }: FlagValues, { stdout,
 export function present<Result>(
   result: Result,
   format: (result: Result) => string,
-  { json }: FlagValues,
+  { json }: Options,
   { stdout }: Terminal,
 ): void {
   stdout.write(json ? `${JSON.stringify(result, null, 2)}\n` : format(result).replace(/\n?$/, '\n'));
+}
+
+/** Undefined for a pipe, and for a terminal that reports no width. */
+export function widthOf({ isTTY, columns }: Output): number | undefined {
+  return (isTTY && columns) || undefined;
 }

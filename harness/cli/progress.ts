@@ -1,6 +1,7 @@
 import type { CaseRecord } from '../record/schema.js';
-import { formatDuration, isFailure } from '../record/vocabulary.js';
-import type { Progress } from '../run/conduct.js';
+import { isFailure } from '../record/vocabulary.js';
+import type { Progress } from '../run/job.js';
+import { formatDuration } from '../text/format.js';
 import { printable } from '../text/printable.js';
 import type { Output } from './command.js';
 

@@ -1,44 +1,31 @@
 import { freemem, totalmem } from 'node:os';
 import { UserError } from '../errors.js';
-import { type Advice, adviseOn } from '../machine/advice.js';
+import { adviseOn } from '../machine/advice.js';
 import { describeHost } from '../machine/host.js';
 import { surveyDriver } from '../machine/survey.js';
+import type { Options } from '../options/read.js';
+import { makeRequest } from '../options/request.js';
+import type { Checkup } from '../record/checkup.js';
 import type { Environment } from '../record/environment.js';
-import type { Observer } from '../run/conduct.js';
-import { checkOptions, type RunOptions } from '../run/options.js';
 import { findCompiler } from '../toolchain/compiler.js';
 
-export type Checkup = {
-  /** Whether `run` could run cases here. */
-  ready: boolean;
-  simulated: boolean;
-  environment: Environment;
-  /** What stops a run. */
-  problems: string[];
-  /** What could cause an OOM or a skip. */
-  advice: Advice[];
-};
-
-type DoctorOptions = Pick<RunOptions, 'probe' | 'driver' | 'simulate' | 'stallTimeout'> & Pick<Observer, 'signal'>;
-
 /** What this machine supports, and its limits. It creates no CUDA context and pins nothing. */
-export async function doctor({ signal, probe, driver, simulate, stallTimeout }: DoctorOptions = {}): Promise<Checkup> {
-  const request = checkOptions({ probe, driver, simulate, stallTimeout });
+export async function checkMachine(
+  { probe, driver, simulate, stallTimeout }: Options,
+  signal: AbortSignal | undefined,
+): Promise<Checkup> {
+  const request = makeRequest({ probe, driver, simulate, stallTimeout });
   const environment: Environment = { ...describeHost(), counters: { ramTotal: totalmem(), ramAvailable: freemem() } };
   const problems: string[] = [];
   let simulated = request.simulate !== undefined;
   // A missing compiler is reported below, by whatever needs one.
   environment.compiler = (await findCompiler().catch(() => undefined))?.description;
   try {
-    const {
-      problem,
-      trouble,
-      simulated: ownsUp,
-      ...found
-    } = await surveyDriver(request, request.stallTimeoutMs, signal);
+    const survey = await surveyDriver(request, request.stallTimeoutMs, signal);
+    const { problem, trouble, simulated: isSimulator, ...found } = survey;
     Object.assign(environment, found);
-    simulated ||= ownsUp;
-    if (problem) problems.push(problem);
+    simulated ||= isSimulator;
+    if (problem) problems.push(problem.message);
     if (trouble)
       problems.push(`The driver failed while it was inspected: ${trouble}. \`pinprobe run\` diagnoses that.`);
   } catch (error) {

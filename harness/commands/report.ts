@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import { diagnose } from '../diagnosis/diagnose.js';
 import { UserError } from '../errors.js';
 import { RunFolder } from '../folder/folder.js';
-import { BUILD_LOG_FILE, PROCESS_FILES, RECORD_FILE } from '../folder/layout.js';
 import { readRecordFile, runFolderOf } from '../folder/record-file.js';
+import type { Options } from '../options/read.js';
+import { BUILD_LOG_FILE, caseFolder, isTryFile, RECORD_FILE } from '../record/layout.js';
 import type { RunRecord } from '../record/schema.js';
-import { caseFolder } from '../record/vocabulary.js';
 import { mergeRuns, type Part } from '../run/merge.js';
 import { recoverRun } from '../run/recover.js';
 import { saveRun } from './save.js';
@@ -16,21 +16,25 @@ export const MERGED_FOLDER = 'pinprobe-merged';
 /** A run as its folder holds it, with what a killed harness had not yet saved. It writes nothing. */
 export function openRun(path: string): RunRecord {
   const folder = runFolderOf(path);
-  return diagnose({ ...recoverRun(readRecordFile(folder), folder), folder });
+  return diagnose({ ...recoverRun(readRecordFile(folder).run, folder), folder });
 }
 
 /**
  * Writes a run's reports again, in place. Several folders, or shards, are merged into `out` instead. So is one shard
  * alone: when the others' uploads went missing, it must not pass for the whole run.
  */
-export function report(paths: readonly string[], { out }: { out?: string | undefined } = {}): RunRecord {
+export function writeReports(paths: readonly string[], { out }: Options): RunRecord {
   const folders = paths.map(runFolderOf);
   const stamps = folders.map(stampOf);
   const { parts, unreadable } = readParts(folders);
-  const [{ folder, run }] = parts;
+  const [{ folder, run, unknown }] = parts;
   const whole =
     folders.length === 1 && (!run.shards || run.shards.present.length + run.shards.missing.length === run.shards.count);
   if (whole && (out === undefined || isSameFolder(out, folder))) {
+    if (unknown)
+      throw new UserError(
+        `${join(folder, RECORD_FILE)} has ${unknown}, which this pinprobe does not know and would erase. Update pinprobe, or write a copy without it with --out.`,
+      );
     // It was read before the lock was taken, so another run may have written to it since.
     const isCurrent = (): boolean => run.complete && stampOf(folder) === stamps[0];
     return rewrite(RunFolder.open(folder), () => (isCurrent() ? diagnose({ ...run, folder }) : openRun(folder)));
@@ -39,7 +43,11 @@ export function report(paths: readonly string[], { out }: { out?: string | undef
   const target = out ?? MERGED_FOLDER;
   const overlap = folders.find((each) => isSameFolder(each, target));
   if (overlap) throw new UserError(`The merge would replace its own input, ${overlap}. Give it another --out.`);
-  const record = diagnose(whole ? { ...run, folder: target } : mergeRuns(parts, unreadable, target));
+  const merged = whole ? { ...run, folder: target } : mergeRuns(parts, unreadable, target);
+  const leftOut = parts.flatMap((part) =>
+    part.unknown ? `${part.folder} has ${part.unknown}, which this pinprobe does not know and has left out.` : [],
+  );
+  const record = diagnose({ ...merged, notices: [...merged.notices, ...leftOut] });
   const destination = RunFolder.start(target);
   return rewrite(destination, () => {
     for (const part of parts) copyEvidence(part, destination);
@@ -62,7 +70,8 @@ function readParts(folders: string[]): { parts: [Part, ...Part[]]; unreadable: s
   const unreadable: string[] = [];
   const [first, ...rest] = folders.flatMap((folder): Part[] => {
     try {
-      return [{ folder, run: recoverRun(readRecordFile(folder), folder) }];
+      const { run, unknown } = readRecordFile(folder);
+      return [{ folder, unknown, run: recoverRun(run, folder) }];
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
       unreadable.push(error.message);
@@ -79,8 +88,7 @@ function copyEvidence({ folder, run }: Part, destination: RunFolder): void {
   for (const name of run.cases.map(caseFolder).filter((each) => existsSync(join(folder, each)))) {
     const target = destination.claim(`${name}/`);
     for (const file of readdirSync(join(folder, name), { withFileTypes: true })) {
-      if (file.isFile() && PROCESS_FILES.test(file.name))
-        copyFileSync(join(folder, name, file.name), join(target, file.name));
+      if (file.isFile() && isTryFile(file.name)) copyFileSync(join(folder, name, file.name), join(target, file.name));
     }
   }
   const log = join(folder, BUILD_LOG_FILE);

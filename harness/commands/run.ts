@@ -1,31 +1,40 @@
 import { RunFolder } from '../folder/folder.js';
+import type { Options, ProgramEntry } from '../options/read.js';
+import { makeRequest } from '../options/request.js';
 import type { RunRecord } from '../record/schema.js';
 import { presumedDevices, selectCases } from '../run/cases.js';
-import { conductRun, type Observer } from '../run/conduct.js';
-import { prepareJobs } from '../run/jobs.js';
-import { checkOptions, type RunOptions } from '../run/options.js';
+import type { Observer } from '../run/job.js';
+import { prepareRun } from '../run/prepare.js';
+import { runSchedule } from '../run/schedule.js';
 import { startRecord } from '../run/settings.js';
 import { saveRun } from './save.js';
 
 /**
- * Runs the matrix or a plan, then any programs, and writes the output folder. A mistake in the options throws a UserError and leaves the
- * folder as it was. Anything later, such as a missing driver, is the record's `problem`.
+ * Runs the matrix or a plan, then any programs, and writes the output folder. A mistake in the options throws a
+ * UserError and leaves the folder as it was. Anything later, such as a missing driver, is the record's `problem`.
  */
-export async function run(options: RunOptions & Observer = {}): Promise<RunRecord> {
-  const { signal, onProgress } = options;
-  const request = checkOptions(options);
-  const selection = selectCases(request, presumedDevices(request));
-  const observed = startRecord(request, selection);
+export async function runCases(options: Options, observer: Observer): Promise<RunRecord> {
+  const request = makeRequest(options);
+  const run = startRecord(request, selectCases(request, presumedDevices(request)));
   const folder = RunFolder.start(request.out, request.plan?.path);
-  const place = { request, run: observed, folder, signal };
   try {
-    return await conductRun({
-      ...place,
-      onProgress,
-      prepare: () => prepareJobs(place, selection, options.onOutput),
+    return await runSchedule({
+      ...observer,
+      run,
+      folder,
+      prepare: () => prepareRun(request, run, folder, observer),
       save: (record, final) => saveRun(folder, record, final),
     });
   } finally {
     folder.close();
   }
+}
+
+/** Runs a command or pytest as the whole run. Every option holds for that program. */
+export function runProgram(
+  words: Pick<ProgramEntry, 'exec' | 'pytest'>,
+  options: Options,
+  observer: Observer,
+): Promise<RunRecord> {
+  return runCases({ ...options, matrix: 'none', programs: [{ ...options, ...words }] }, observer);
 }

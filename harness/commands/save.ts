@@ -1,7 +1,7 @@
 import { renderFirstOom, renderHtml, renderJunit, renderSummary } from '../../reports/index.js';
 import type { RunFolder } from '../folder/folder.js';
-import { RECORD_FILE, REPORT_FILES } from '../folder/layout.js';
 import { recordPieces } from '../folder/record-file.js';
+import { RECORD_FILE, REPORT_FILES } from '../record/layout.js';
 import type { RunRecord } from '../record/schema.js';
 
 /** While a run goes on it keeps the record and JUnit current, so that a job that is killed still uploads the truth. */

@@ -1,11 +1,12 @@
 import { estimateRate } from '../diagnosis/statistics.js';
 import type { Cause } from '../record/findings.js';
 import type { CaseRecord, RunRecord } from '../record/schema.js';
-import { formatStatus, hasVerdict, isFailure, type Outcome } from '../record/vocabulary.js';
+import { hasVerdict, isFailure, type Outcome } from '../record/vocabulary.js';
+import { formatStatus } from '../text/format.js';
 import { compareEnvironments, compareSettings, type Difference } from './surroundings.js';
 
 /** How one case ended in one run. The call and cause are null unless it failed. */
-export type Ending = {
+export type CaseEnding = {
   outcome: Outcome;
   api: string | null;
   status: number | null;
@@ -27,8 +28,8 @@ export type CaseChange = {
    * `coverage`: skipped or not run on one side.
    */
   kind: (typeof CHANGE_KINDS)[number];
-  a: Ending;
-  b: Ending;
+  a: CaseEnding;
+  b: CaseEnding;
 };
 
 export type RunSummary = Pick<RunRecord, 'result' | 'counts' | 'simulated' | 'complete' | 'problem' | 'firstOom'>;
@@ -80,7 +81,7 @@ function compareCases(left: CaseRecord, right: CaseRecord): CaseChange | undefin
   return kind && { case: left.id, kind, a, b };
 }
 
-function classify(a: Ending, b: Ending): CaseChange['kind'] | undefined {
+function classify(a: CaseEnding, b: CaseEnding): CaseChange['kind'] | undefined {
   if (a.outcome === 'passed') return b.outcome === 'passed' ? undefined : 'broke';
   if (b.outcome === 'passed') return 'fixed';
   if (a.outcome !== b.outcome || a.api !== b.api || a.status !== b.status || a.cause !== b.cause) return 'failure';
@@ -92,7 +93,7 @@ function classify(a: Ending, b: Ending): CaseChange['kind'] | undefined {
   return Math.max(a.cycle, b.cycle) + 1 >= 2 * (Math.min(a.cycle, b.cycle) + 1) ? 'cycle' : undefined;
 }
 
-function readEnding(result: CaseRecord): Ending {
+function readEnding(result: CaseRecord): CaseEnding {
   const failed = isFailure(result);
   // A timeout or a kill lands on whatever call happens to be running.
   const call = failed && result.outcome !== 'timeout' && result.outcome !== 'killed' ? result.boundary : null;

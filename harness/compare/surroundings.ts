@@ -2,7 +2,7 @@
 import type { Device } from '../record/environment.js';
 import type { Snapshot } from '../record/evidence.js';
 import type { RunRecord } from '../record/schema.js';
-import { formatBytes, formatCount, formatDuration } from '../record/vocabulary.js';
+import { formatBytes, formatCount, formatDuration } from '../text/format.js';
 
 /** Values as a person reads them. Null when that run does not have it. */
 export type Difference = {

@@ -1,6 +1,6 @@
 import type { ObservedRun } from '../record/schema.js';
-import { countOf, formatCount, formatPercent } from '../record/vocabulary.js';
-import { describeProgramAssurance } from './programs.js';
+import { countOf, formatCount, formatPercent } from '../text/format.js';
+import { describeProgramAssurance } from './program/overview.js';
 import { boundUnseenRate } from './statistics.js';
 
 /** What a green run is worth: how rare a failure it could have missed, and what it never looked at. */

@@ -3,14 +3,15 @@ import { isFailure } from '../record/vocabulary.js';
 import { describeAssurance } from './assurance.js';
 import { explainCase } from './causes/explain.js';
 import { findFailures } from './failures.js';
+import { judgeAgain } from './program/judge.js';
 import { findWarnings } from './warnings.js';
 
 /** Works out every finding from what was observed, replacing any that `run` already holds. It changes nothing. */
 export function diagnose(run: ObservedRun): RunRecord {
-  const cases = run.cases.map((result) => withExplanation(result, run));
-  const explained = { ...run, cases };
+  const cases = run.cases.map((result) => withExplanation(judgeAgain(result, run.environment.platform), run));
+  const explained = { ...run, cases, problem: run.problem ?? findProblem(cases) };
   const counts = countCases(cases);
-  const result = decideResult(run, counts);
+  const result = decideResult(explained, counts);
   return {
     ...explained,
     result,
@@ -28,6 +29,11 @@ function withExplanation(result: CaseRecord, run: ObservedRun): CaseRecord {
   if (!result.explanation) return result;
   const { explanation: _stale, ...observed } = result;
   return observed;
+}
+
+function findProblem(cases: readonly CaseRecord[]): string | null {
+  const { id, program } = cases.find((result) => result.program?.problem) ?? {};
+  return program?.problem ? `${cases.length > 1 ? `${id}: ` : ''}${program.problem}` : null;
 }
 
 function countCases(cases: readonly CaseRecord[]): RunRecord['counts'] {

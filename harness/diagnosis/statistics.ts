@@ -1,3 +1,5 @@
+import type { Tally } from '../record/repro.js';
+
 const Z_95 = 1.959964;
 
 /** Wilson's 95% interval for a rate. Unlike the textbook one it holds for few tries, and at 0 and 1. */
@@ -23,11 +25,6 @@ export function logFactorial(n: number): number {
 export function logChoose(n: number, k: number): number {
   return logFactorial(n) - logFactorial(k) - logFactorial(n - k);
 }
-
-export type Tally = {
-  failed: number;
-  total: number;
-};
 
 /** Fisher's exact test: the log of the chance that failures dealt out at random put this many, or more, `inside`. */
 export function logChanceOfCluster(inside: Tally, all: Tally): number {

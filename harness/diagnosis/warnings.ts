@@ -1,10 +1,11 @@
 import type { Snapshot } from '../record/evidence.js';
 import type { Warning } from '../record/findings.js';
 import type { CaseRecord, ObservedRun } from '../record/schema.js';
-import { countOf, formatBytes, formatCount, formatStatus } from '../record/vocabulary.js';
+import { countOf, formatBytes, formatCount, formatStatus } from '../text/format.js';
+import { groupBy } from '../text/group.js';
 import { MIB } from '../text/quantity.js';
 import { roomUnder } from './figures.js';
-import { warnOfPrograms } from './programs.js';
+import { warnOfPrograms } from './program/overview.js';
 import { findGrowth, type Growth } from './trend.js';
 
 /** What passing cases showed that a user should still know: growth, a stop at the floor, a refused sweep. */
@@ -115,24 +116,11 @@ function warnOfFloor(passed: readonly CaseRecord[]): Warning[] {
 }
 
 function warnOfSweeps(passed: readonly CaseRecord[]): Warning[] {
-  const groups = new Map<string, { mode: string; status: number; least: number; most: number; cases: string[] }>();
-  for (const { id, sweep } of passed) {
-    if (!sweep || sweep.refusedWith === null) continue;
-    const key = `${sweep.mode} ${sweep.refusedWith}`;
-    const group = groups.get(key) ?? {
-      mode: sweep.mode,
-      status: sweep.refusedWith,
-      least: sweep.bytes,
-      most: 0,
-      cases: [],
-    };
-    group.least = Math.min(group.least, sweep.bytes);
-    group.most = Math.max(group.most, sweep.bytes);
-    group.cases.push(id);
-    groups.set(key, group);
-  }
-  return [...groups.values()].map(({ mode, status, least, most, cases }) => {
-    const amount = [...new Set([least, most].map(formatBytes))].join(' to ');
+  const refused = passed.flatMap(({ id, sweep }) => (sweep?.refusedWith ? { id, ...sweep } : []));
+  return [...groupBy(refused, ({ mode, refusedWith }) => `${mode} ${refusedWith}`).values()].map((group) => {
+    const [{ mode, refusedWith: status }] = group;
+    const [cases, sizes] = [group.map(({ id }) => id), group.map(({ bytes }) => bytes)];
+    const amount = [...new Set([Math.min(...sizes), Math.max(...sizes)].map(formatBytes))].join(' to ');
     const where = cases.length === 1 ? cases[0] : nameCases(cases.length);
     return {
       kind: 'sweep',

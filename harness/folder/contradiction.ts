@@ -1,4 +1,5 @@
 // Fields that are each valid, and cannot all be true. Such a record was damaged or edited, and must not read as a pass.
+import { packageVersion } from '../package.js';
 import type { CaseRecord, ObservedRun, TryResult } from '../record/schema.js';
 import { isFailure, isProgramKind } from '../record/vocabulary.js';
 
@@ -26,7 +27,11 @@ export function findContradiction(
     run.cases.some(({ outcome }) => outcome === 'passed') &&
     run.cases.every(({ outcome }) => outcome === 'passed' || outcome === 'skipped');
   const statesOtherwise = stated.result !== undefined && stated.result !== 'passed';
-  return nothingWrong && statesOtherwise ? 'its result is not a pass, and nothing in it says why' : undefined;
+  // Another release may have judged the same facts by other rules.
+  const judgedOtherwise = run.tool.version !== packageVersion() && run.cases.some(({ facts }) => facts);
+  return nothingWrong && statesOtherwise && !judgedOtherwise
+    ? 'its result is not a pass, and nothing in it says why'
+    : undefined;
 }
 
 function contradictionInCase(result: CaseRecord): string | undefined {

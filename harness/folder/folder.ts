@@ -10,9 +10,9 @@ import {
 } from 'node:fs';
 import { basename, dirname, join, relative, sep } from 'node:path';
 import { reasonOf, UserError } from '../errors.js';
-import { readText } from '../text/read.js';
-import { type Content, makeFolder, replaceFile, replaceFiles, temporaryName, whenReleased } from './atomic.js';
-import { MANIFEST_FILE, PROCESS_FILES, RECORD_FILE, REPORT_FILES } from './layout.js';
+import { type Content, makeFolder, replaceFile, replaceFiles, temporaryName, whenReleased } from '../files/atomic.js';
+import { readText } from '../files/read.js';
+import { isTryFile, MANIFEST_FILE, RECORD_FILE, REPORT_FILES } from '../record/layout.js';
 import { lockFolder } from './lock.js';
 
 /** A manifest may come from a downloaded artifact, so no entry can climb out of the folder. */
@@ -108,7 +108,7 @@ export class RunFolder {
     if (!existsSync(path)) return [];
     if (!name.endsWith('/')) return [path];
     return readdirSync(path)
-      .filter((file) => PROCESS_FILES.test(file))
+      .filter((file) => isTryFile(file))
       .map((file) => join(path, file));
   }
 
@@ -124,7 +124,7 @@ export class RunFolder {
   private refuseToRemove(input: string): void {
     const real = realpathSync.native(this.path);
     const name = existsSync(input) ? relative(real, realpathSync.native(input)).replaceAll(sep, '/') : '';
-    if (this.ours.has(name) || (this.ours.has(`${dirname(name)}/`) && PROCESS_FILES.test(basename(name))))
+    if (this.ours.has(name) || (this.ours.has(`${dirname(name)}/`) && isTryFile(basename(name))))
       throw new UserError(
         `${input} belongs to the run in ${this.path}, which a new run there would remove. Choose another --out.`,
       );

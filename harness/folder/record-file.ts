@@ -1,12 +1,15 @@
 import { existsSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import type * as z from 'zod';
-import { UserError } from '../errors.js';
-import { type ObservedRun, observedSchema, type RunRecord, SCHEMA_VERSION } from '../record/schema.js';
-import { parseJson } from '../text/json.js';
-import { readText } from '../text/read.js';
+import { judgeAgain } from '../diagnosis/program/judge.js';
+import { quietly, UserError } from '../errors.js';
+import { isJsonObject, parseJson } from '../files/json.js';
+import { readText } from '../files/read.js';
+import { RECORD_FILE } from '../record/layout.js';
+import type { CaseHeading } from '../record/schema.js';
+import { type ObservedRun, observedSchema, type RunRecord, runSchema, SCHEMA_VERSION } from '../record/schema.js';
+import { notRun } from '../record/tries.js';
+import { findUnknown } from '../record/unknown.js';
 import { findContradiction } from './contradiction.js';
-import { RECORD_FILE } from './layout.js';
 
 export const MAX_RECORD_BYTES = 256 << 20;
 const CASES_A_PIECE = 16;
@@ -30,31 +33,48 @@ export function runFolderOf(path: string): string {
   return basename(path) === RECORD_FILE && statSync(path, { throwIfNoEntry: false })?.isFile() ? dirname(path) : path;
 }
 
-export function readRecordFile(folder: string): ObservedRun {
+/** `unknown` is the first thing in the file that this release does not know, and would lose by writing it again. */
+export function readRecordFile(folder: string): { run: ObservedRun; unknown: string | undefined } {
   const path = join(folder, RECORD_FILE);
   if (!existsSync(path)) {
     throw new UserError(
       `${folder} is not a run folder: ${existsSync(folder) ? `it has no ${RECORD_FILE}` : 'it does not exist'}.`,
     );
   }
-  const data = parseJson(readText(path, 'the run record', MAX_RECORD_BYTES), path);
+  const text = readText(path, 'the run record', MAX_RECORD_BYTES);
+  // A record can be large, and JSON.parse is much the faster. The other says on which line it is damaged.
+  const data: unknown = quietly(() => JSON.parse(text)) ?? parseJson(text, path);
   const version = (data as { schemaVersion?: unknown } | null)?.schemaVersion;
   if (typeof version === 'number' && version > SCHEMA_VERSION) {
     throw new UserError(
       `${path} has schema version ${version}, and this pinprobe reads up to ${SCHEMA_VERSION}. Update pinprobe.`,
     );
   }
-  const run = validate(observedSchema, data, path);
+  const unknown = findUnknown(runSchema, data);
+  const parsed = observedSchema.safeParse(withoutVerdicts(data));
+  if (!parsed.success) {
+    const [issue] = parsed.error.issues;
+    if (unknown && issue?.code === 'invalid_value')
+      throw new UserError(`${path} has ${unknown}, which this pinprobe does not know. Update pinprobe.`);
+    throw new UserError(
+      `${path} is damaged, or not pinprobe's: ${issue?.path.join('.') || 'the top level'}: ${issue?.message}.`,
+    );
+  }
+  const { cases, environment } = parsed.data;
+  const run = { ...parsed.data, cases: cases.map((result) => judgeAgain(result, environment.platform)) };
   const contradiction = findContradiction(run, data as object);
   if (contradiction) throw new UserError(`${path} is damaged: ${contradiction}.`);
-  return run;
+  return { run, unknown };
 }
 
-function validate<Schema extends z.ZodType>(schema: Schema, data: unknown, path: string): z.infer<Schema> {
-  const parsed = schema.safeParse(data);
-  if (parsed.success) return parsed.data;
-  const [issue] = parsed.error.issues;
-  throw new UserError(
-    `${path} is damaged, or not pinprobe's: ${issue?.path.join('.') || 'the top level'}: ${issue?.message}.`,
-  );
+/** What diagnosis draws again need not be there, nor be in words that this release knows. */
+function withoutVerdicts(data: unknown): unknown {
+  if (!isJsonObject(data) || !Array.isArray(data.cases)) return data;
+  const cases = data.cases.map((result: unknown) => {
+    if (!isJsonObject(result)) return result;
+    const { explanation: _, ...observed } = result;
+    const { facts, tries = [], shownTry, durationMs } = observed;
+    return facts ? { ...notRun(observed as CaseHeading), facts, tries, shownTry, durationMs } : observed;
+  });
+  return { ...data, cases };
 }

@@ -5,6 +5,8 @@ import type { Call } from '../record/evidence.js';
 import type { Journal } from './read.js';
 import type { JournalRecord } from './record.js';
 
+const CALLS_KEPT = 64;
+
 /** The first failing call. A process can die between its return and the copy to the failure slot. */
 export function findFailure({ failure, records }: Journal): Journal['failure'] {
   const record = records.find(({ status, tolerated }) => status && !tolerated);
@@ -17,6 +19,17 @@ export function findBoundary(journal: Journal): JournalRecord | undefined {
   const lastOfThread = new Map(calls.map((record) => [record.thread, record]));
   const inFlight = calls.findLast((record) => record.status === null && lastOfThread.get(record.thread) === record);
   return findFailure(journal)?.record ?? inFlight ?? calls.at(-1);
+}
+
+/** The boundary, and the calls that lead up to it: `count` in all. */
+export function describeLastCalls(journal: Journal, count: number): { boundary: Call | null; lastCalls: Call[] } {
+  const record = findBoundary(journal);
+  if (!record) return { boundary: null, lastCalls: [] };
+  const statusName = record.status ? journal.notes.get('failure.statusName') : undefined;
+  const statusText = record.status ? journal.notes.get('failure.statusText') : undefined;
+  const boundary = { ...describeCall(record), ...(statusName && { statusName }), ...(statusText && { statusText }) };
+  const before = journal.records.filter(({ sequence, forEvidence }) => sequence < record.sequence && !forEvidence);
+  return { boundary, lastCalls: [...before.slice(1 - count).map((each) => describeCall(each)), boundary] };
 }
 
 export function describeCall(record: JournalRecord, { addresses = false } = {}): Call {
@@ -50,8 +63,8 @@ function hexadecimal(value: bigint): string {
 }
 
 /** `calls.jsonl`: the newest calls with their addresses and results, the queries after a failure included. */
-export function formatCallLines({ records }: Journal, most: number): string {
-  const lines = records.slice(-most).map((record) => {
+export function formatCallLines({ records }: Journal): string {
+  const lines = records.slice(-CALLS_KEPT).map((record) => {
     const kind = findStep(record.api)?.result;
     const [output] = record.outputs;
     const result =

@@ -1,14 +1,12 @@
 // Reads the journal that probe-cpp/journal/format.h describes.
+
 import { readFileSync, statSync } from 'node:fs';
 import { errorCode, reasonOf, UserError } from '../errors.js';
+import { HEADER, HEADER_BYTES, JOURNAL_VERSION, RECORD_BYTES, SAMPLE_BYTES, slotOffset } from './layout.js';
 import { parseNotes } from './notes.js';
-import { isAltered, type JournalRecord, RECORD_BYTES, readRecord } from './record.js';
+import { isAltered, type JournalRecord, readRecord } from './record.js';
 
-export const FORMAT_VERSION = 1;
-export const JOURNAL_FILE = 'journal.bin';
-export const HEADER_BYTES = 384;
 const MAX_JOURNAL_BYTES = 64 << 20;
-const SAMPLE_BYTES = 32;
 const MAGIC = 'PINPROBE';
 
 const ENDINGS = ['running', 'completed', 'failed', 'unsupported', 'at-floor', 'helper-died', 'cannot-run'] as const;
@@ -52,41 +50,43 @@ export function parseJournal(bytes: Buffer): Journal | undefined {
   if (bytes.subarray(0, MAGIC.length).every((byte) => byte === 0)) return undefined;
   if (bytes.toString('latin1', 0, MAGIC.length) !== MAGIC) throw new UserError('it is not a pinprobe journal');
   if (bytes.length < HEADER_BYTES) throw new UserError('its header is cut off');
-  const version = bytes.readUInt32LE(8);
-  if (version !== FORMAT_VERSION) {
-    throw new UserError(`it has format version ${version}, and this pinprobe reads version ${FORMAT_VERSION}`);
+  const version = bytes.readUInt32LE(HEADER.version);
+  if (version !== JOURNAL_VERSION) {
+    throw new UserError(`it has format version ${version}, and this pinprobe reads version ${JOURNAL_VERSION}`);
   }
 
   const count = (offset: number): number => Number(bytes.readBigUInt64LE(offset));
-  const ringCapacity = bytes.readUInt32LE(12);
-  const sampleCapacity = bytes.readUInt32LE(16);
-  const samplesAt = HEADER_BYTES + ringCapacity * RECORD_BYTES;
+  const trims = (field: number): number => count(HEADER.trims + 8 * field);
+  const ringCapacity = bytes.readUInt32LE(HEADER.ringCapacity);
+  const sampleCapacity = bytes.readUInt32LE(HEADER.sampleCapacity);
+  const samplesAt = slotOffset(ringCapacity);
   const notesAt = samplesAt + sampleCapacity * SAMPLE_BYTES;
-  const ending = ENDINGS[bytes.readUInt32LE(28)];
-  const failureKind = bytes.readUInt32LE(60);
-  const failed = failureKind === 0 ? undefined : readRecord(bytes, 192);
-  const callCount = count(32);
+  const ending = ENDINGS[bytes.readUInt32LE(HEADER.ending)];
+  const failureKind = bytes.readUInt32LE(HEADER.failureKind);
+  const failed = failureKind === 0 ? undefined : readRecord(bytes, HEADER.failure);
+  const callCount = count(HEADER.lastSequence);
   const records = readRing(bytes.subarray(HEADER_BYTES, samplesAt), ringCapacity);
 
   const isMismatch = failureKind === 2 && (failed !== undefined || callCount === 0);
 
   let damage: string | undefined;
-  if (bytes.length !== notesAt + bytes.readUInt32LE(20)) damage = 'its size is not what its header says';
+  if (bytes.length !== notesAt + bytes.readUInt32LE(HEADER.notesCapacity))
+    damage = 'its size is not what its header says';
   else if (!ending || (failureKind !== 0 && !isMismatch && !(failureKind === 1 && failed?.status)))
     damage = 'its header is damaged';
   else if (isRingDamaged(bytes, records, callCount, ringCapacity, ending !== 'running'))
     damage = 'some of its records are damaged';
 
   return {
-    processId: bytes.readUInt32LE(24),
+    processId: bytes.readUInt32LE(HEADER.processId),
     ending: ending ?? 'running',
-    cyclesCompleted: count(40),
+    cyclesCompleted: count(HEADER.cyclesCompleted),
     callCount,
     records,
     failure: failureOf(failed, isMismatch),
-    samples: readSamples(bytes.subarray(samplesAt, notesAt), bytes.readUInt32LE(64)),
-    notes: parseNotes(bytes.subarray(notesAt, notesAt + bytes.readUInt32LE(68))),
-    trims: { count: count(72), total: count(80), least: count(88), most: count(96) },
+    samples: readSamples(bytes.subarray(samplesAt, notesAt), bytes.readUInt32LE(HEADER.sampleCount)),
+    notes: parseNotes(bytes.subarray(notesAt, notesAt + bytes.readUInt32LE(HEADER.notesUsed))),
+    trims: { count: trims(0), total: trims(1), least: trims(2), most: trims(3) },
     damage,
   };
 }
@@ -115,7 +115,7 @@ function isRingDamaged(
 ): boolean {
   const threads = new Set(records.map(({ thread }) => thread));
   if (threads.size > 1 || !threads.has(0)) return records.length === 0 && callCount > 1;
-  if (callCount > 0 && isAltered(bytes, HEADER_BYTES + ((callCount - 1) % capacity) * RECORD_BYTES)) return true;
+  if (callCount > 0 && isAltered(bytes, slotOffset((callCount - 1) % capacity))) return true;
   const lost = Math.min(callCount, capacity) - records.length;
   const last = records.at(-1)?.sequence ?? 0;
   const unreturned = records.some((record) => record.status === null && record.sequence !== last);

@@ -1,9 +1,5 @@
 // One fixed-size record of the journal.
-
-export const RECORD_BYTES = 192;
-const BEGIN_CHECK = 144;
-const END_START = 152;
-const END_CHECK = 184;
+import { RECORD } from './layout.js';
 
 export type JournalRecord = {
   sequence: number;
@@ -31,38 +27,44 @@ export type JournalRecord = {
 
 /** Undefined for a slot that is empty, or whose first half was cut off: that call was never made. */
 export function readRecord(bytes: Buffer, at: number): JournalRecord | undefined {
-  if (!passesCheck(bytes, at, 0, BEGIN_CHECK)) return undefined;
+  if (!passesCheck(bytes, at, 0, RECORD.beginCheck)) return undefined;
   const words = (offset: number, count: number): bigint[] =>
     Array.from({ length: count }, (_, index) => bytes.readBigUInt64LE(at + offset + index * 8));
-  const status = passesCheck(bytes, at, END_START, END_CHECK) ? bytes.readInt32LE(at + 160) : null;
-  const cycle = bytes.readInt32LE(at + 24);
-  const flags = bytes.readUInt16LE(at + 36);
+  const status = passesCheck(bytes, at, RECORD.durationNs, RECORD.endCheck)
+    ? bytes.readInt32LE(at + RECORD.status)
+    : null;
+  const cycle = bytes.readInt32LE(at + RECORD.cycle);
+  const flags = bytes.readUInt16LE(at + RECORD.flags);
   return {
     sequence: Number(bytes.readBigUInt64LE(at)),
-    api: bytes.toString('latin1', at + 88, Math.min(bytes.indexOf(0, at + 88) >>> 0, at + BEGIN_CHECK)),
-    startNs: bytes.readBigUInt64LE(at + 8),
-    bytes: Number(bytes.readBigUInt64LE(at + 16)),
+    api: bytes.toString(
+      'latin1',
+      at + RECORD.api,
+      Math.min(bytes.indexOf(0, at + RECORD.api) >>> 0, at + RECORD.beginCheck),
+    ),
+    startNs: bytes.readBigUInt64LE(at + RECORD.startNs),
+    bytes: Number(bytes.readBigUInt64LE(at + RECORD.bytes)),
     cycle: cycle < 0 ? null : cycle,
-    thread: bytes.readUInt32LE(at + 28),
-    line: bytes.readUInt32LE(at + 32),
+    thread: bytes.readUInt32LE(at + RECORD.thread),
+    line: bytes.readUInt32LE(at + RECORD.line),
     fromHelper: (flags & 1) !== 0,
     tolerated: (flags & 2) !== 0,
     forEvidence: (flags & 4) !== 0,
-    arguments: words(40, Math.min(6, bytes.readUInt16LE(at + 38))),
+    arguments: words(RECORD.arguments, Math.min(6, bytes.readUInt16LE(at + RECORD.argumentCount))),
     status,
-    durationNs: status === null ? null : Number(bytes.readBigUInt64LE(at + END_START)),
-    outputs: status === 0 ? words(168, 2) : [],
+    durationNs: status === null ? null : Number(bytes.readBigUInt64LE(at + RECORD.durationNs)),
+    outputs: status === 0 ? words(RECORD.outputs, 2) : [],
   };
 }
 
 /** Zeroes what a call gave back, and leaves its record valid. */
 export function eraseOutputs(bytes: Buffer, at: number): void {
-  const returned = passesCheck(bytes, at, END_START, END_CHECK);
-  bytes.fill(0, at + 168, at + END_CHECK);
+  const returned = passesCheck(bytes, at, RECORD.durationNs, RECORD.endCheck);
+  bytes.fill(0, at + RECORD.outputs, at + RECORD.endCheck);
   if (!returned) return;
-  const [low, high] = sumOf(bytes, at, END_START, END_CHECK);
-  bytes.writeInt32LE(low, at + END_CHECK);
-  bytes.writeInt32LE(high, at + END_CHECK + 4);
+  const [low, high] = sumOf(bytes, at, RECORD.durationNs, RECORD.endCheck);
+  bytes.writeInt32LE(low, at + RECORD.endCheck);
+  bytes.writeInt32LE(high, at + RECORD.endCheck + 4);
 }
 
 function passesCheck(bytes: Buffer, at: number, from: number, check: number): boolean {
@@ -74,8 +76,8 @@ function passesCheck(bytes: Buffer, at: number, from: number, check: number): bo
 /** A check is zero until its half is whole, so one that is set and wrong was not cut off: the file has changed since. */
 export function isAltered(bytes: Buffer, at: number): boolean {
   const isSet = (check: number): boolean => bytes.readBigUInt64LE(at + check) !== 0n;
-  if (!passesCheck(bytes, at, 0, BEGIN_CHECK)) return isSet(BEGIN_CHECK);
-  return isSet(END_CHECK) && !passesCheck(bytes, at, END_START, END_CHECK);
+  if (!passesCheck(bytes, at, 0, RECORD.beginCheck)) return isSet(RECORD.beginCheck);
+  return isSet(RECORD.endCheck) && !passesCheck(bytes, at, RECORD.durationNs, RECORD.endCheck);
 }
 
 /** Fletcher's sum of the words from `from` up to the check itself, started from the sequence number. */

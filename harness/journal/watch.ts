@@ -1,6 +1,6 @@
 import { closeSync, openSync, readSync } from 'node:fs';
-import { HEADER_BYTES } from './read.js';
-import { type JournalRecord, RECORD_BYTES, readRecord } from './record.js';
+import { HEADER, HEADER_BYTES, RECORD_BYTES, slotOffset } from './layout.js';
+import { type JournalRecord, readRecord } from './record.js';
 
 export type Pulse = {
   /** Changes whenever the process does anything. */
@@ -19,16 +19,16 @@ export function readPulse(path: string): Pulse | undefined {
     file = openSync(path, 'r');
     const header = Buffer.alloc(HEADER_BYTES);
     if (readSync(file, header, 0, HEADER_BYTES, 0) < HEADER_BYTES || header[0] === 0) return undefined;
-    const callCount = Number(header.readBigUInt64LE(32));
-    const slot = Math.max(0, callCount - 1) % header.readUInt32LE(12);
+    const callCount = Number(header.readBigUInt64LE(HEADER.lastSequence));
+    const slot = Math.max(0, callCount - 1) % header.readUInt32LE(HEADER.ringCapacity);
     const record = Buffer.alloc(RECORD_BYTES);
-    readSync(file, record, 0, RECORD_BYTES, HEADER_BYTES + slot * RECORD_BYTES);
+    readSync(file, record, 0, RECORD_BYTES, slotOffset(slot));
     const newest = readRecord(record, 0);
     return {
-      mark: `${header.toString('hex', 28, 72)}${newest?.status}`,
+      mark: `${header.toString('hex', HEADER.ending, HEADER.trims)}${newest?.status}`,
       callCount,
-      cyclesCompleted: Number(header.readBigUInt64LE(40)),
-      peakBytes: Number(header.readBigUInt64LE(48)),
+      cyclesCompleted: Number(header.readBigUInt64LE(HEADER.cyclesCompleted)),
+      peakBytes: Number(header.readBigUInt64LE(HEADER.peakBytes)),
       newest,
     };
   } catch {

@@ -1,5 +1,5 @@
 import { reasonOf, UserError } from '../errors.js';
-import { readText } from '../text/read.js';
+import { readText } from '../files/read.js';
 import { type Passage, Source } from './source.js';
 import { decodeEntities, type Element, parseXml } from './xml.js';
 

@@ -1,9 +1,8 @@
 import { ALLOCATORS } from '../matrix/factors.js';
+import type { Advice } from '../record/checkup.js';
 import type { Environment } from '../record/environment.js';
-import { formatBytes, formatCount } from '../record/vocabulary.js';
+import { formatBytes, formatCount } from '../text/format.js';
 import { GIB } from '../text/quantity.js';
-
-export type Advice = { topic: string; text: string };
 
 /** Limits of this machine that are known to end in an OOM or a skip, each with its fix. */
 export function adviseOn({ counters, devices, wsl }: Environment): Advice[] {

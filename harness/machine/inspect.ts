@@ -1,10 +1,12 @@
 // Asks the driver about itself and its devices, in processes apart from the cases.
+
 import { UserError } from '../errors.js';
 import { type Notes, numberNote, snapshotNotes } from '../journal/notes.js';
+import { type Launcher, runProbe } from '../probe/start.js';
 import type { Device, Environment } from '../record/environment.js';
 import type { TryResult } from '../record/schema.js';
-import { formatStatus } from '../record/vocabulary.js';
-import { type Launcher, runProbe } from '../supervisor/probe.js';
+import { endSentence } from '../text/clean.js';
+import { formatStatus } from '../text/format.js';
 import { readSupport } from './support.js';
 
 const NO_DEVICE = 100;
@@ -13,7 +15,7 @@ const MAX_DEVICES = 256;
 export type Inspection = Pick<Environment, 'driver' | 'devices' | 'counters'> & {
   simulated: boolean;
   /** There is no driver or no device, so no case can run. */
-  problem: string | undefined;
+  problem: UserError | undefined;
   /** The driver ran out of memory, crashed or hung. That is for the cases to diagnose. */
   trouble: string | undefined;
 };
@@ -42,16 +44,19 @@ export async function inspectDriver(launcher: Launcher, folder: string): Promise
   };
 }
 
-function findProblem(result: TryResult, deviceCount: number | undefined): string | undefined {
+function findProblem(result: TryResult, deviceCount: number | undefined): Inspection['problem'] {
   if (deviceCount === 0 || result.boundary?.status === NO_DEVICE) {
     const visible = process.env.CUDA_VISIBLE_DEVICES;
     const hint =
       visible === undefined ? 'Check that nvidia-smi lists a GPU.' : `CUDA_VISIBLE_DEVICES is set to '${visible}'.`;
-    return `The CUDA driver sees no device. ${hint}`;
+    return new UserError(`The CUDA driver sees no device. ${hint}`);
   }
   if (result.outcome !== 'error' && result.outcome !== 'skipped') return undefined;
-  if (result.boundary?.status) return `The CUDA driver does not start: ${describeEnding(result)}.`;
-  return `${result.message?.replace(/\.?\s*$/, '.')} Install the NVIDIA driver, name one with --driver, or try --simulate.`;
+  if (result.boundary?.status) return new UserError(`The CUDA driver does not start: ${describeEnding(result)}.`);
+  return new UserError(
+    endSentence(result.message?.trim() ?? ''),
+    'Install the NVIDIA driver, name one with --driver, or try --simulate.',
+  );
 }
 
 function readDevice(notes: Notes, ordinal: number): Device {

@@ -1,11 +1,17 @@
 // Finds or builds the probe and the driver library that a run will use.
+
 import { existsSync, readFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { execa } from 'execa';
 import { errorCode, reasonOf, UserError } from '../errors.js';
-import { BUILD_LOG_FILE } from '../folder/layout.js';
-import { FORMAT_VERSION } from '../journal/read.js';
-import { buildPart, partFileName } from '../toolchain/build.js';
+import { JOURNAL_VERSION } from '../journal/layout.js';
+import type { Launcher } from '../probe/start.js';
+import { BUILD_LOG_FILE } from '../record/layout.js';
+import { buildPart } from '../toolchain/build.js';
+import { partFileName } from '../toolchain/parts.js';
+
+/** What this release asks of a probe. probe-cpp/probe/main.cpp says what a probe has. */
+const VERSIONS = { 'command line': 1, journal: JOURNAL_VERSION, plan: 1 };
 
 export type NativeChoice = {
   probe?: string | undefined;
@@ -14,10 +20,7 @@ export type NativeChoice = {
   simulate?: string | undefined;
 };
 
-export type Native = {
-  probe: string;
-  driver: string | undefined;
-  env: Record<string, string>;
+export type Native = Pick<Launcher, 'probe' | 'driver' | 'env'> & {
   compiler: string | undefined;
   buildLog: string | undefined;
 };
@@ -68,17 +71,20 @@ async function checkProbe(path: string): Promise<string> {
       errorCode(answer) === 'EACCES' ? ' It must be an executable file: a download may need `chmod +x`.' : '';
     throw new UserError(`Cannot start --probe ${path}: ${reasonOf(answer.cause)}.${hint}`);
   }
-  const version = /^pinprobe-probe format (\d+)/.exec(answer.stdout)?.[1];
-  if (version === undefined) {
+  const commandLine = /^pinprobe-probe format (\d+)/.exec(answer.stdout)?.[1];
+  if (commandLine === undefined) {
     const said = answer.stderr.trim().split('\n')[0];
     throw new UserError(
       `--probe ${path} is not a pinprobe probe for this machine.${said ? ` It said: ${said.slice(0, 300)}` : ''}`,
     );
   }
-  if (Number(version) !== FORMAT_VERSION) {
-    throw new UserError(
-      `--probe ${path} has format version ${version}, and this pinprobe needs ${FORMAT_VERSION}. Build it with this release.`,
-    );
+  for (const [format, needed] of Object.entries(VERSIONS)) {
+    // Release 0.1 gives one number for all three.
+    const version = Number(new RegExp(`^${format} (\\d+)`, 'm').exec(answer.stdout)?.[1] ?? commandLine);
+    if (version !== needed)
+      throw new UserError(
+        `--probe ${path} has ${format} format version ${version}, and this pinprobe needs ${needed}. Build it with this release.`,
+      );
   }
   return path;
 }

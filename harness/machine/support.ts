@@ -3,7 +3,7 @@ import type { Notes } from '../journal/notes.js';
 import { ALLOCATORS } from '../matrix/factors.js';
 import type { Device, Support } from '../record/environment.js';
 import type { TryResult } from '../record/schema.js';
-import { formatStatus } from '../record/vocabulary.js';
+import { formatStatus } from '../text/format.js';
 
 type Factors = Readonly<Record<string, string | undefined>>;
 

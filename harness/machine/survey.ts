@@ -8,10 +8,10 @@ export async function surveyDriver(
   stallTimeoutMs: number,
   signal?: AbortSignal,
 ): Promise<Inspection> {
-  const { probe, driver, env } = await prepareNative(choice, signal);
+  const native = await prepareNative(choice, signal);
   return inScratch('survey', async (folder) => {
     const inspection = await inspectDriver(
-      { probe, driver, env, floorBytes: null, timeoutMs: null, stallTimeoutMs, signal },
+      { ...native, floorBytes: null, timeoutMs: null, stallTimeoutMs, signal },
       folder,
     );
     signal?.throwIfAborted();

@@ -1,5 +1,5 @@
 import { UserError } from '../errors.js';
-import { formatCount } from '../record/vocabulary.js';
+import { formatCount } from '../text/format.js';
 import { defaultValue, FACTOR_NAMES, meaningfulValues, type Values } from './factors.js';
 import type { Levels } from './presets.js';
 

@@ -1,4 +1,4 @@
-import { readText } from '../text/read.js';
+import { readText } from '../files/read.js';
 import { parsePlan } from './parse.js';
 import { instructionsOf, MAX_PLAN_BYTES, type Plan } from './plan.js';
 import { printInstruction } from './print.js';

@@ -1,5 +1,5 @@
 import { UserError } from '../errors.js';
-import { formatCount } from '../record/vocabulary.js';
+import { formatCount } from '../text/format.js';
 import { cite } from '../text/printable.js';
 import { couldBeOneNumber, parseInteger } from '../text/quantity.js';
 import { findMistake } from './check.js';

@@ -1,4 +1,5 @@
 // A plan as data. docs/plans.md describes the language.
+import type { PlanSize } from '../record/repro.js';
 import type { Parameter, Signature } from './signature.js';
 import { findPlanStep } from './steps.js';
 
@@ -39,4 +40,8 @@ export function operandsOf({ args }: Instruction, { name, fallback }: Parameter)
 
 export function runsInCycle({ when }: Instruction, cycle: number, cycles: number): boolean {
   return when === undefined || cycle === (when === 'first' ? 0 : cycles - 1);
+}
+
+export function sizeOf(plan: Plan): PlanSize {
+  return { steps: instructionsOf(plan).length, cycles: plan.cycles };
 }

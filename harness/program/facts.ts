@@ -1,77 +1,67 @@
-// All that one try of a program left, in its folder or with the harness.
-import { closeSync, openSync, readSync, statSync, truncateSync } from 'node:fs';
+// The facts that a try's folder holds, whether or not the harness lived to see its end.
+
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { quietly } from '../errors.js';
 import type { Notes } from '../journal/notes.js';
-import type { ProgramRecord } from '../record/program.js';
-import type { Lists } from '../scan/tally.js';
-import type { Exit } from '../supervisor/process.js';
-import type { PytestSession } from './pytest.js';
-import type { SuiteTest } from './suite.js';
-import type { Trace } from './traces.js';
+import { machineNotes } from '../journal/notes.js';
+import { readJournal } from '../journal/read.js';
+import type { Facts, ProgramStart, PytestSession, TracedProcess } from '../record/facts.js';
+import { programStartSchema } from '../record/facts.js';
+import { TRY_FILES } from '../record/layout.js';
+import { TAIL_FOR_RECORD_BYTES } from '../supervisor/log.js';
+import { readDriverLog } from '../trace/driver-log.js';
+import { readTraces } from '../trace/read.js';
+import { OutputScanner } from './output.js';
+import type { Program } from './program.js';
+import { readPytestSession } from './pytest.js';
 
-export const DRIVER_LOG_FILE = 'driver.log';
-const DRIVER_LOG_READ_BYTES = 16 << 20;
-const DRIVER_LOG_KEPT_LENGTH = 6000;
+/** Processes with an OOM or a call in flight are all listed. Others only fill the list up to this. */
+const FEW_PROCESSES = 4;
 
-export type Facts = {
-  folder: string;
-  command: string[];
-  /** Undefined when nobody saw it, because the harness had been killed. */
-  exit: Exit | undefined;
-  /** On the clock of the journals. */
-  endedNs: bigint | undefined;
-  /** How long a call had been in flight at the timeout, where that is long enough to call it a hang. */
-  stuckMs: number | undefined;
-  launcherNotes: Notes;
-  outputTail: string;
-  printed: Lists['ooms'];
-  /** The output shows that a profiler was refused. */
-  wantedCupti: boolean;
-  /** The mode, if the tracer was offered to the program at all. */
-  tracing: Exclude<ProgramRecord['tracing'], 'unused'>;
-  traces: Trace[];
-  pytest: PytestSession | undefined;
-  /** Undefined when the program reports none. */
-  tests: SuiteTest[] | undefined;
-  junitProblems: string[];
-  warnings: string[];
-};
+type FolderFacts = Omit<Facts, keyof ProgramStart | 'output'>;
 
-/** The calls that the driver's own log shows to have run out of memory, each with the log up to there. */
-export function readDriverOoms(folder: string): { api: string; log: () => string }[] {
-  const text = readStart(join(folder, DRIVER_LOG_FILE));
-  return [...text.matchAll(/Returning 2\b.* from (cu[A-Za-z0-9]+).*/g)].map(({ 0: line, 1: api = '', index }) => ({
-    api,
-    log: () => text.slice(Math.max(0, index - DRIVER_LOG_KEPT_LENGTH), index + line.length),
-  }));
+/** `launcherNotes` are those of the probe that started the command. */
+export function readFolderFacts(folder: string, kind: Program['kind'], launcherNotes: Notes): FolderFacts {
+  const { processes, ooms } = readTraces(folder);
+  const session = kind === 'pytest' ? readPytestSession(folder) : undefined;
+  return {
+    machine: { start: machineNotes(launcherNotes, 'start'), end: machineNotes(launcherNotes, 'end') },
+    leftProcesses: launcherNotes.has('command.leftovers'),
+    driverLog: readDriverLog(folder),
+    processes: keepTelling(processes, session?.pytest),
+    ooms,
+    ...session,
+    junitProblems: [],
+  };
 }
 
-/** Libraries look for every function that they know, and the driver logs each that it lacks. */
-export function dropLookups(log: string | undefined): string | undefined {
-  // The first line may have lost its start.
-  return log?.replace(/^(?!\[).*\n(?=\[)/, '').replace(/^.*(?:cuGetProcAddress|exceeds the driver version).*\n?/gm, '');
+/** Of a try whose harness was killed: its exit and its JUnit files went unseen. Undefined when it never started. */
+export function recoverFacts(folder: string, kind: Program['kind']): Facts | undefined {
+  const start = quietly(() =>
+    programStartSchema.parse(JSON.parse(readFileSync(join(folder, TRY_FILES.command), 'utf8'))),
+  );
+  if (!start) return undefined;
+  const log = quietly(() => readFileSync(join(folder, TRY_FILES.output))) ?? Buffer.alloc(0);
+  const output = new OutputScanner();
+  output.write(log);
+  return {
+    ...start,
+    output: output.finish(log.subarray(-TAIL_FOR_RECORD_BYTES).toString()),
+    ...readFolderFacts(folder, kind, readJournal(join(folder, TRY_FILES.journal))?.notes ?? new Map()),
+  };
 }
 
-/** A program that makes failing calls in a loop logs each of them. */
-export function trimDriverLog(folder: string): void {
-  if (measureDriverLog(folder) > DRIVER_LOG_READ_BYTES)
-    truncateSync(join(folder, DRIVER_LOG_FILE), DRIVER_LOG_READ_BYTES);
-}
-
-export function measureDriverLog(folder: string): number {
-  return statSync(join(folder, DRIVER_LOG_FILE), { throwIfNoEntry: false })?.size ?? 0;
-}
-
-function readStart(path: string): string {
-  let file: number | undefined;
-  try {
-    file = openSync(path, 'r');
-    const bytes = Buffer.allocUnsafe(DRIVER_LOG_READ_BYTES);
-    return bytes.toString('utf8', 0, readSync(file, bytes));
-  } catch {
-    // Older drivers keep no log.
-    return '';
-  } finally {
-    if (file !== undefined) closeSync(file);
-  }
+function keepTelling(processes: TracedProcess[], pytest: PytestSession | undefined): TracedProcess[] {
+  const firstTrouble = processes.find(({ problem }) => problem);
+  const tells = (each: TracedProcess): boolean =>
+    each.oomCount > 0 ||
+    each === firstTrouble ||
+    each.lastCalls.at(-1)?.returned === false ||
+    pytest?.running.some(({ processId }) => processId === each.processId) === true;
+  const telling = processes.filter(tells);
+  const others = processes
+    .filter((each) => !tells(each))
+    .sort((a, b) => Number(a.exited) - Number(b.exited) || (b.lastCallMs ?? 0) - (a.lastCallMs ?? 0));
+  return [...telling, ...others.slice(0, Math.max(1, FEW_PROCESSES - telling.length))];
 }

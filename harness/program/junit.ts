@@ -2,12 +2,12 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { quietly, UserError } from '../errors.js';
+import { expandGlob } from '../files/glob.js';
 import { type JunitCase, readJunit } from '../junit/read.js';
+import type { ReportedTest } from '../record/facts.js';
 import { classifyText } from '../scan/classify.js';
-import { expandGlob } from '../text/glob.js';
-import type { SuiteTest } from './suite.js';
 
-export type JunitFindings = { tests: SuiteTest[]; problems: string[] };
+export type JunitFindings = { tests: ReportedTest[]; problems: string[] };
 
 /** Call it before the command starts, and what it returns once that has ended. `ownFile` is pinprobe's own report. */
 export function watchJunit(patterns: readonly string[], cwd: string, ownFile: string): () => JunitFindings {
@@ -39,19 +39,15 @@ export function watchJunit(patterns: readonly string[], cwd: string, ownFile: st
 
 /** Clocks differ between machines and file systems, so a file is compared with its earlier self and not with a time. */
 function stampOf(path: string): string {
-  try {
-    const { mtimeNs, size, ino } = statSync(path, { bigint: true });
-    return [mtimeNs, size, ino].join();
-  } catch {
-    return 'unreadable';
-  }
+  const stats = quietly(() => statSync(path, { bigint: true }));
+  return [stats?.mtimeNs, stats?.size, stats?.ino].join();
 }
 
 function modifiedMs(path: string): number {
   return quietly(() => statSync(path).mtimeMs) ?? 0;
 }
 
-function toTest({ name, className, outcome, message, body, output, durationMs }: JunitCase): SuiteTest {
+function toTest({ name, className, outcome, message, body, output, durationMs }: JunitCase): ReportedTest {
   const failed = outcome === 'failed' || outcome === 'error';
   // CTest has nothing but the output.
   const oom = failed ? (classifyText(`${body}\n${message}`) ?? (body ? null : classifyText(output))) : null;

@@ -1,13 +1,14 @@
 // Runs a user's command so that nothing it starts outlives it.
+
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { constants } from 'node:os';
 import { join } from 'node:path';
 import { execaSync } from 'execa';
-import { UserError } from '../errors.js';
+import { quietly, UserError } from '../errors.js';
 import { type Notes, numberNote } from '../journal/notes.js';
-import { JOURNAL_FILE, readJournal } from '../journal/read.js';
-import { LOG_FILE } from '../supervisor/log.js';
-import { type Exit, type Supervised, type Supervision, superviseProcess } from '../supervisor/process.js';
+import { readJournal } from '../journal/read.js';
+import type { Exit } from '../record/facts.js';
+import { TRY_FILES } from '../record/layout.js';
+import { type Supervised, type Supervision, signalNumbered, superviseProcess } from '../supervisor/process.js';
 import { PERCENT_VARIABLE, toWindowsCommand } from './windows.js';
 
 export type Launch = Pick<Supervision, 'timeoutMs' | 'signal' | 'isStalled' | 'onOutput'> & {
@@ -29,7 +30,7 @@ const LOG_HALF_BYTES = 8 << 20;
 
 export async function launchCommand({ command, probe, folder, ...rest }: Launch): Promise<Launched> {
   const env = { ...rest.env, ...(WINDOWS && PERCENT_VARIABLE), PINPROBE_CASE_FOLDER: folder };
-  const common = { ...rest, env, logPath: join(folder, LOG_FILE), logHalfBytes: LOG_HALF_BYTES };
+  const common = { ...rest, env, logPath: join(folder, TRY_FILES.output), logHalfBytes: LOG_HALF_BYTES };
   const windows = WINDOWS ? toWindowsCommand(command, rest.cwd, { ...process.env, ...env }) : undefined;
   if (WINDOWS && !windows) {
     const exit: Exit = { type: 'not-started', reason: 'no such file or folder' };
@@ -58,7 +59,7 @@ export async function launchCommand({ command, probe, folder, ...rest }: Launch)
   });
   const { exit, outputTail } = supervised;
   if (!existsSync(folder)) throw new UserError(`The command removed ${folder}. Choose an --out that it leaves alone.`);
-  const journal = readJournal(join(folder, JOURNAL_FILE));
+  const journal = readJournal(join(folder, TRY_FILES.journal));
   if (!journal && (exit.type === 'exited' || exit.type === 'not-started'))
     throw new UserError(`The probe could not start the command. ${exit.type === 'exited' ? outputTail : exit.reason}`);
   if (journal?.ending !== 'completed') killByMark(folder);
@@ -73,8 +74,7 @@ function readExit(notes: Notes): Exit | undefined {
   const code = numberNote(notes, 'command.exitCode');
   if (code !== undefined) return { type: 'exited', code };
   const signal = numberNote(notes, 'command.signal');
-  const name = Object.entries(constants.signals).find(([, number]) => number === signal)?.[0];
-  if (signal !== undefined) return { type: 'signalled', signal: name ?? `signal ${signal}` };
+  if (signal !== undefined) return { type: 'signalled', signal: signalNumbered(signal) };
   const reason = notes.get('command.notStarted');
   return reason === undefined
     ? undefined
@@ -91,14 +91,11 @@ function killWindowsTree(id: number): void {
 function killByMark(folder: string): void {
   if (process.platform !== 'linux') return;
   const mark = `\0PINPROBE_CASE_FOLDER=${folder}\0`;
-  const killIfMarked = (id: string): boolean => {
-    try {
-      return `\0${readFileSync(`/proc/${id}/environ`, 'utf8')}`.includes(mark) && process.kill(Number(id), 'SIGKILL');
-    } catch {
-      // Gone, or another user's.
-      return false;
-    }
-  };
+  // A process that cannot be read has gone, or is another user's.
+  const killIfMarked = (id: string): boolean | undefined =>
+    quietly(
+      () => `\0${readFileSync(`/proc/${id}/environ`, 'utf8')}`.includes(mark) && process.kill(Number(id), 'SIGKILL'),
+    );
   // One may have started another in the meantime.
   for (let round = 0; round < 10; round++) {
     if (readdirSync('/proc').filter((name) => /^\d+$/.test(name) && killIfMarked(name)).length === 0) return;

@@ -1,28 +1,21 @@
-// Starts pytest with the plugin in probe-cpp/pytest/, and reads the events that each of its processes wrote.
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+// Starts pytest with the plugin in python/pinprobe/, and reads the events that each of its processes wrote.
+
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import * as z from 'zod';
+import { quietly } from '../errors.js';
+import { findProgram } from '../files/path.js';
 import { snapshotNotes } from '../journal/notes.js';
 import { readJournal } from '../journal/read.js';
 import { packageRoot } from '../package.js';
 import type { Evidence } from '../record/evidence.js';
-import { type Import, importSchema, PHASES, type TestPlace } from '../record/program.js';
+import type { PytestSession, ReportedTest, Suite } from '../record/facts.js';
+import { PROCESS_FILES, processIdOf } from '../record/layout.js';
+import { importSchema, PHASES } from '../record/program.js';
 import { classifyText } from '../scan/classify.js';
-import type { Program } from './programs.js';
-import type { SuiteTest } from './suite.js';
-import { splitByOom } from './traces.js';
-
-export type PytestSession = {
-  /** Why pytest could not be imported. */
-  missing: string | undefined;
-  /** The first process saw its session to the end. */
-  finished: boolean;
-  /** In the order they ended, or first failed. */
-  tests: SuiteTest[];
-  /** The tests that never ended, earliest first. */
-  running: (TestPlace & { processId: number })[];
-  imports: Import[];
-};
+import { splitByOom } from '../trace/read.js';
+import type { Program } from './program.js';
+import { summarizeSuite } from './suite.js';
 
 const place = { test: z.string(), phase: z.enum(PHASES), time: z.number() };
 const eventSchema = z.discriminatedUnion('event', [
@@ -43,33 +36,24 @@ const eventSchema = z.discriminatedUnion('event', [
 type Event = z.infer<typeof eventSchema> & { processId: number };
 type End = Event & { event: 'end' };
 
-export function pytestCommand({ python, words, env }: Program): string[] {
+export function commandForPytest({ python, words, env }: Program): string[] {
   // Isolated Python ignores every PYTHON variable. A crash would lose buffered output, and Windows jobs rely on UTF-8 mode.
   const modes = ['-I', '-u', ...((env.PYTHONUTF8 ?? process.env.PYTHONUTF8) === '1' ? ['-X', 'utf8'] : [])];
-  return [python ?? findPython(), ...modes, join(packageRoot(), 'probe-cpp', 'pytest', 'start_pytest.py'), ...words];
+  // `python` is the one that a virtual environment and setup-python provide on every OS. Debian has only `python3`.
+  const usual = process.platform === 'win32' || findProgram('python') ? 'python' : 'python3';
+  return [python ?? usual, ...modes, join(packageRoot(), 'python', 'start_pytest.py'), ...words];
 }
 
-/** `python` is the one that a virtual environment and setup-python provide on every OS. Debian has only `python3`. */
-function findPython(): string {
-  const folders = (process.env.PATH ?? '').split(delimiter);
-  return process.platform === 'win32' || folders.some((folder) => existsSync(join(folder, 'python')))
-    ? 'python'
-    : 'python3';
-}
-
-export function readPytestSession(folder: string): PytestSession {
+export function readPytestSession(folder: string): { pytest: PytestSession; tests: Suite } {
   const processes = readdirSync(folder)
-    .filter((file) => /^tests-\d+\.jsonl$/.test(file))
-    .map((file) => readEvents(join(folder, file), Number(/\d+/.exec(file)?.[0])));
+    .filter((file) => PROCESS_FILES.tests.test(file))
+    .map((file) => readEvents(join(folder, file), processIdOf(file)));
   const events = processes.flat();
   const imports = events.flatMap((each) => (each.event === 'import' ? [importSchema.parse(each)] : []));
-  return {
+  const ends = events.filter((each) => each.event === 'end').sort((a, b) => a.time - b.time);
+  const pytest = {
     missing: events.find((each) => each.event === 'missing')?.reason,
     finished: events.some((each) => each.event === 'finish' && !each.worker),
-    tests: gatherTests(
-      events.filter((each) => each.event === 'end').sort((a, b) => a.time - b.time),
-      folder,
-    ),
     running: processes
       .map((own) => own.findLast(({ event }) => event !== 'import'))
       .filter((last) => last?.event === 'begin')
@@ -80,26 +64,21 @@ export function readPytestSession(folder: string): PytestSession {
       ...new Map([...imports, ...imports.filter((each) => !each.verified)].map((each) => [each.module, each])).values(),
     ],
   };
+  return { pytest, tests: summarizeSuite(gatherTests(ends, folder)) };
 }
 
 /** A line that a death cut off is dropped. */
 function readEvents(path: string, processId: number): Event[] {
   return readFileSync(path, 'latin1')
     .split('\n')
-    .flatMap((line) => {
-      try {
-        return [{ ...eventSchema.parse(JSON.parse(line)), processId }];
-      } catch {
-        return [];
-      }
-    });
+    .flatMap((line) => quietly(() => ({ ...eventSchema.parse(JSON.parse(line)), processId })) ?? []);
 }
 
-function gatherTests(ends: End[], folder: string): SuiteTest[] {
-  const tests = new Map<string, SuiteTest>();
+function gatherTests(ends: End[], folder: string): ReportedTest[] {
+  const tests = new Map<string, ReportedTest>();
   for (const end of ends) {
     const { test: name, phase, outcome, seconds, message } = end;
-    const test: SuiteTest = tests.get(name) ?? { name, outcome: 'skipped', durationMs: 0 };
+    const test: ReportedTest = tests.get(name) ?? { name, outcome: 'skipped', durationMs: 0 };
     test.durationMs += 1000 * seconds;
     if (outcome === 'failed') {
       if (test.outcome !== 'failed') {

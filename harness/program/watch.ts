@@ -1,11 +1,13 @@
 // Looks at a case's traces while it runs.
-import { readdirSync, rmSync } from 'node:fs';
+
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { errorCode } from '../errors.js';
 import { readPulse } from '../journal/watch.js';
+import { processIdOf } from '../record/layout.js';
 import { ALLOWANCE_MS_PER_GIB } from '../supervisor/stall.js';
 import { GIB } from '../text/quantity.js';
-import { TRACE_FILES } from './traces.js';
+import { listTraceFiles } from '../trace/read.js';
 
 const LOOK_EVERY_MS = 250;
 /** A suite may start thousands of processes. Beyond this many traces, those with nothing to tell are removed. */
@@ -28,7 +30,7 @@ export function watchTraces(folder: string, stallTimeoutMs: number | null): () =
     if (performance.now() - lookedMs < LOOK_EVERY_MS) return false;
     lookedMs = performance.now();
     try {
-      const files = readdirSync(folder).filter((file) => TRACE_FILES.test(file));
+      const files = listTraceFiles(folder);
       const idle = files.length > MOST_IDLE_TRACES ? files.filter((file) => isSpent(folder, file)) : [];
       for (const file of idle.slice(1)) rmSync(join(folder, file), { force: true });
       return stallTimeoutMs !== null && files.some((file) => isStalled(file, stallTimeoutMs));
@@ -48,7 +50,7 @@ function isSpent(folder: string, file: string): boolean {
 
 function isAlive(file: string): boolean {
   try {
-    return process.kill(Number(/\d+/.exec(file)?.[0]), 0);
+    return process.kill(processIdOf(file), 0);
   } catch (error) {
     return errorCode(error) === 'EPERM';
   }

@@ -1,7 +1,8 @@
 // Windows starts a program from one line of text, and a batch file only through cmd.exe.
-import { statSync } from 'node:fs';
+
 import { win32 } from 'node:path';
-import { errorCode, UserError } from '../errors.js';
+import { UserError } from '../errors.js';
+import { findProgram } from '../files/path.js';
 
 export type WindowsCommand = {
   file: string;
@@ -18,7 +19,9 @@ export function toWindowsCommand(
   cwd: string,
   env: NodeJS.ProcessEnv,
 ): WindowsCommand | undefined {
-  const file = findProgram(name, cwd, env);
+  const path = Object.entries(env).findLast(([key]) => key.toUpperCase() === 'PATH')?.[1] ?? '';
+  // The current folder comes last, so that a file in a checkout cannot stand in for an installed program.
+  const file = findProgram(name, `${path};.`, cwd);
   if (file === undefined) return undefined;
   if (!/\.(?:cmd|bat)$/i.test(file)) return { file, line: [file, ...args].map(quoteForProgram) };
   if (args.some((word) => /[\r\n]/.test(word)))
@@ -26,16 +29,6 @@ export function toWindowsCommand(
   const shell = win32.join(process.env.SystemRoot ?? 'C:\\Windows', 'System32', 'cmd.exe');
   const script = [file, ...args].map(quoteForBatch).join(' ');
   return { file: shell, line: [quoteForProgram(shell), '/d', '/v:off', '/s', '/c', `"${script}"`] };
-}
-
-/** PATH comes before the current folder, so that a file in a checkout cannot stand in for an installed program. */
-export function findProgram(name: string, cwd: string, env: NodeJS.ProcessEnv): string | undefined {
-  const path = Object.entries(env).findLast(([key]) => key.toUpperCase() === 'PATH')?.[1] ?? '';
-  const folders = /[\\/:]/.test(name) ? [] : path.replaceAll('"', '').split(';').filter(Boolean);
-  const suffixes = /\.(?:com|exe|bat|cmd)$/i.test(name) ? [''] : ['.com', '.exe', '.bat', '.cmd'];
-  return [...folders, '.']
-    .flatMap((folder) => suffixes.map((suffix) => win32.resolve(cwd, folder, name + suffix)))
-    .find(isFile);
 }
 
 /** The C runtime's rules: backslashes are literal except before a quote. */
@@ -49,13 +42,4 @@ function quoteForBatch(word: string): string {
   if (/^[\w./\\:@+-]+$/.test(word)) return word;
   const inner = word.replace(/(\\*)"/g, '$1$1""').replace(/(\\+)$/, '$1$1');
   return `"${inner.replaceAll('%', '%PINPROBE_PERCENT%')}"`;
-}
-
-function isFile(path: string): boolean {
-  try {
-    return statSync(path).isFile();
-  } catch (error) {
-    // The Store's aliases, such as python.exe, can be started but not examined.
-    return errorCode(error) === 'EACCES';
-  }
 }

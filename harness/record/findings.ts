@@ -30,6 +30,8 @@ export const explanationSchema = z.object({
   ruledOut: z.array(z.string()),
   unchecked: z.array(z.string()),
   remedy: z.string(),
+  /** The remedy is to report it to the driver's maker, with a reproducer. */
+  suspectsDriver: z.literal(true).optional(),
 });
 export type Explanation = z.infer<typeof explanationSchema>;
 

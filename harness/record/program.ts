@@ -1,13 +1,15 @@
-// What is known of a user's own program or pytest session, besides what every case has.
+// What diagnosis makes of a user's own program or pytest session, besides what every case has.
+
 import * as z from 'zod';
 import { callSchema, evidenceSchema } from './evidence.js';
+import { PROCESS_FILES } from './layout.js';
 
 export const PHASES = ['collect', 'setup', 'call', 'teardown'] as const;
 
-const testPlaceSchema = z.object({ name: z.string(), phase: z.enum(PHASES).optional() });
+export const testPlaceSchema = z.object({ name: z.string(), phase: z.enum(PHASES).optional() });
 export type TestPlace = z.infer<typeof testPlaceSchema>;
 
-const testSchema = testPlaceSchema.extend({
+export const testSchema = testPlaceSchema.extend({
   /** An expected failure is `skipped`. */
   outcome: z.enum(['passed', 'failed', 'skipped']),
   durationMs: z.number(),
@@ -19,7 +21,7 @@ const testSchema = testPlaceSchema.extend({
 export type Test = z.infer<typeof testSchema>;
 
 /** Like buffers or pools. For pools, `bytes` is the cap, and 0 none. */
-const holdingSchema = z.object({
+export const holdingSchema = z.object({
   api: z.string(),
   location: z.enum(['host', 'device']),
   count: z.number(),
@@ -48,7 +50,7 @@ export const programSchema = z.object({
   /** `unused`: no process started the driver. `unavailable` comes with a warning that says why. */
   tracing: z.enum(['memory', 'all', 'off', 'unused', 'unavailable']),
   /** The file in the case's folder that the boundary comes from, and which of its OOMs that is, from 0. */
-  trace: z.object({ file: z.string().regex(/^trace-[\d-]+\.bin$/), oomIndex: z.number().optional() }).optional(),
+  trace: z.object({ file: z.string().regex(PROCESS_FILES.trace), oomIndex: z.number().optional() }).optional(),
   /** The test of the first OOM or failure, else the one that was running at the end. */
   test: testPlaceSchema.optional(),
   /** For an `oom` case. */
@@ -79,6 +81,8 @@ export const programSchema = z.object({
     .object({ passed: z.number(), failed: z.number(), skipped: z.number(), listed: z.array(testSchema) })
     .optional(),
   imports: z.array(importSchema).optional(),
+  /** Why the run must not pass although this case did not fail, such as pytest collecting no test. */
+  problem: z.string().optional(),
   /** What limits the result, in whole sentences. */
   warnings: z.array(z.string()),
 });

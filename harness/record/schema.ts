@@ -1,10 +1,12 @@
 // The run record, `run.json`: the one source for every report.
+
 import * as z from 'zod';
 import { environmentSchema } from './environment.js';
 import { callSchema, crashSchema, evidenceSchema, sweepSchema, trendSchema, trimsSchema } from './evidence.js';
+import { factsSchema } from './facts.js';
 import { explanationSchema, findingsShape } from './findings.js';
 import { programSchema } from './program.js';
-import { OUTCOMES } from './vocabulary.js';
+import { CASE_KINDS, OUTCOMES } from './vocabulary.js';
 
 export const SCHEMA_VERSION = 1;
 
@@ -22,7 +24,7 @@ export type Try = z.infer<typeof trySchema>;
 /** With `--repeat`, the details are those of the first try that hit an OOM, else of the first that failed. */
 const caseSchema = z.object({
   id: caseId,
-  kind: z.enum(['matrix', 'plan', 'exec', 'pytest']),
+  kind: z.enum(CASE_KINDS),
   device: z.number(),
   /** A factor that means nothing for this case, such as `trim` without a pool, is absent. */
   factors: z.record(z.string(), z.string()),
@@ -49,6 +51,8 @@ const caseSchema = z.object({
   trend: trendSchema.optional(),
   sweep: sweepSchema.optional(),
   trims: trimsSchema.optional(),
+  /** For an `exec` or `pytest` case that ran. Diagnosis draws its outcome and details from these. Absent in release 0.1. */
+  facts: factsSchema.optional(),
   /** For an `exec` or `pytest` case that ran. */
   program: programSchema.optional(),
   /** The end of the child's output, for a case that did not pass. */
@@ -70,6 +74,12 @@ export const tryResultSchema = caseSchema.omit({
   explanation: true,
 });
 export type TryResult = z.infer<typeof tryResultSchema>;
+
+/** How a try ended. */
+export type Ending = Pick<TryResult, 'outcome' | 'message' | 'interrupted' | 'stoppedAtFloor' | 'crash'>;
+
+/** What is known of a case before it runs. */
+export type CaseHeading = Pick<CaseRecord, 'id' | 'kind' | 'device' | 'factors' | 'cyclesPlanned'>;
 
 const settingsSchema = z.object({
   /** `full`, `quick` or a preset. */

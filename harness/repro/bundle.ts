@@ -1,18 +1,17 @@
 // repro.zip: all that a maintainer needs to replay the failure without Node.
+
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Zippable, zipSync } from 'fflate';
 import { diagnose } from '../diagnosis/diagnose.js';
-import { PROCESS_FILES } from '../folder/layout.js';
 import { formatRecord } from '../folder/record-file.js';
 import { VARIABLES } from '../machine/host.js';
+import { caseFolder, isTryFile, PROCESS_FILES } from '../record/layout.js';
 import type { CaseRecord, RunRecord } from '../record/schema.js';
-import { caseFolder } from '../record/vocabulary.js';
-import { partFileName } from '../toolchain/build.js';
-import { PARTS } from '../toolchain/parts.js';
+import { PARTS, partFileName } from '../toolchain/parts.js';
 import { readSources, sourceRoot } from '../toolchain/sources.js';
 import { NO_TOOLKIT } from './compile.js';
-import type { Findings, Inquiry } from './investigate.js';
+import type { Investigation, ReproTask } from './investigate.js';
 import { readLog, redactExecutable, redactJournal } from './redact/files.js';
 import type { Identity } from './redact/identity.js';
 import { hideIn, hiderFor } from './redact/text.js';
@@ -29,13 +28,14 @@ const UNIX = 3;
 export function readCaseFiles(record: RunRecord, failed: CaseRecord): Entry[] {
   const folder = caseFolder(failed);
   // A program may have had hundreds of processes. Only the one that failed matters.
-  const isWanted = (name: string): boolean => !/^(trace|counters)-/.test(name) || name === failed.program?.trace?.file;
+  const isWanted = (name: string): boolean =>
+    !(PROCESS_FILES.trace.test(name) || PROCESS_FILES.counters.test(name)) || name === failed.program?.trace?.file;
   return readProcessFiles(record.folder, folder, `evidence/${folder}`, isWanted);
 }
 
 function readProcessFiles(root: string, folder: string, prefix: string, isWanted = (_: string) => true): Entry[] {
   return readdirSync(join(root, folder)).flatMap((name) => {
-    const path = PROCESS_FILES.test(name) && isWanted(name) ? findOwnFile(root, join(folder, name)) : undefined;
+    const path = isTryFile(name) && isWanted(name) ? findOwnFile(root, join(folder, name)) : undefined;
     return path && statSync(path).size <= MAX_FILE_BYTES
       ? { name: `${prefix}/${name}`, bytes: readFileSync(path) }
       : [];
@@ -44,8 +44,8 @@ function readProcessFiles(root: string, folder: string, prefix: string, isWanted
 
 /** The evidence and the probe. With no `identity`, private details stay in. */
 export function gatherAttachments(
-  { subject: { record, failed }, stage }: Inquiry,
-  { witness, compiled, sourceTries }: Findings,
+  { subject: { record, failed }, stage }: ReproTask,
+  { witness, compiled, sourceTries }: Investigation,
   caseFiles: Entry[],
   identity: Identity | undefined,
 ): { entries: Entry[]; leftOut: string[] } {

@@ -1,10 +1,10 @@
 // Builds repro.cpp on a machine that may have no CUDA toolkit.
 import { existsSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { BuildError } from '../toolchain/build.js';
+import { findProgram } from '../files/path.js';
 import { compileProgram, findCompiler } from '../toolchain/compiler.js';
+import { BuildError } from '../toolchain/error.js';
 import { sourceRoot } from '../toolchain/sources.js';
-import { findProgram } from '../toolchain/tool.js';
 
 export type Compiled = { path: string; log: string; compiler: string; header: 'toolkit' | 'stand-in' };
 

@@ -1,19 +1,20 @@
 // From what was found to what may be claimed.
-import { describeEnding } from '../../reports/describe/case.js';
-import { endSentence } from '../../reports/text/clean.js';
-import { type Instruction, instructionsOf } from '../plan/plan.js';
+
+import { type Instruction, instructionsOf, sizeOf } from '../plan/plan.js';
 import { printInstruction } from '../plan/print.js';
-import { countOf } from '../record/vocabulary.js';
+import { REPRO_FILES } from '../record/layout.js';
+import type { Need, ReproResult, Shortfall } from '../record/repro.js';
 import { tallyOf } from '../shrink/measure.js';
 import { symptomOf } from '../shrink/symptom.js';
-import { BuildError } from '../toolchain/build.js';
-import { describeTally, sizeOf } from './describe.js';
-import type { Findings, Inquiry } from './investigate.js';
-import { type Need, REPRO_FILES, type ReproResult } from './result.js';
+import { BuildError } from '../toolchain/error.js';
+import type { Investigation, ReproTask } from './investigate.js';
 
-export function conclude(inquiry: Inquiry, findings: Findings): Omit<ReproResult, 'redacted' | 'durationMs'> {
-  const { subject, stage, signal } = inquiry;
-  const { shrunk, witness, sighting, compiled, sourceTries } = findings;
+export function conclude(
+  task: ReproTask,
+  findings: Investigation,
+): Omit<ReproResult, 'verdict' | 'redacted' | 'durationMs'> {
+  const { subject, stage, signal } = task;
+  const { shrunk, witness, occurrence, compiled, sourceTries } = findings;
   const tries = {
     original: tallyOf(shrunk.confirmation),
     plan: tallyOf(shrunk.attempts),
@@ -21,22 +22,15 @@ export function conclude(inquiry: Inquiry, findings: Findings): Omit<ReproResult
   };
   const verified = findVerified(findings);
   const stop = signal?.aborted ? 'It was cancelled' : 'The --budget ran out';
-  const verdicts = {
-    source: () => `Verified: repro.cpp was compiled, and failed in the same way in ${describeTally(tries.source)}.`,
-    plan: () =>
-      `Only the plan was verified: it failed in the same way in ${describeTally(tries.plan)}. ${explainSource(findings, stop)}`,
-    none: () => `Unverified. ${subject.obstacle ?? (stage.ready ? explainAbsence(findings, stop) : stage.reason)}`,
-  };
   const unfinished = shrunk.misled
     ? 'A smaller plan seemed to fail, but not when it was checked, so the plan is as it ran.'
     : `${stop} before every edit had been tried. This is the smallest plan so far.`;
   return {
     runId: subject.record.runId,
     case: subject.failed.id,
-    failure: symptomOf(sighting.result),
+    failure: symptomOf(occurrence.result),
     verified,
-    verdict: verdicts[verified](),
-    simulated: sighting.record.simulated,
+    simulated: occurrence.record.simulated,
     cancelled: signal?.aborted === true,
     minimal: shrunk.finished,
     before: sizeOf(subject.plan),
@@ -50,37 +44,31 @@ export function conclude(inquiry: Inquiry, findings: Findings): Omit<ReproResult
   };
 }
 
-function findVerified({ sourceTries, witness }: Findings): ReproResult['verified'] {
+function findVerified({ sourceTries, witness }: Investigation): ReproResult['verified'] {
   if (sourceTries.some(({ same }) => same)) return 'source';
   return witness ? 'plan' : 'none';
 }
 
-function needOf({ line }: Instruction, { shrunk, witness }: Findings): Need {
+function needOf({ line }: Instruction, { shrunk, witness }: Investigation): Need {
   const answer = shrunk.needs.get(line);
   if (witness?.step?.line === line) return 'fails';
   if (answer === 'invalid') return 'supports';
   return answer === 'passes' || answer === 'differs' ? 'necessary' : 'untested';
 }
 
-function explainSource({ compiled, sourceTries }: Findings, stop: string): string {
-  // The advice that comes with a missing compiler is about the probe.
-  if (compiled instanceof BuildError)
-    return `repro.cpp was not compiled. ${endSentence(compiled.message.replace(/ (Tried|Install) .*/, ''))}`;
-  const last = sourceTries.at(-1);
-  if (!last) return `${stop} before repro.cpp had run.`;
-  return `repro.cpp did so in ${describeTally(tallyOf(sourceTries))}: ${endSentence(last.ending)}`;
-}
-
-function explainAbsence({ shrunk: { confirmation }, sighting }: Findings, stop: string): string {
-  if (confirmation.length === 0) return `${stop} before the first try had ended.`;
-  const atFloor = confirmation.find(({ result }) => result.stoppedAtFloor)?.result;
-  if (atFloor) return `The plan did not get as far as the failure. ${atFloor.message}`;
-  const other = confirmation.find(({ result }) => result.outcome !== 'passed')?.result;
-  const cause = other?.explanation ? ` (${other.explanation.cause})` : '';
-  const instead = other
-    ? ` The plan ended otherwise, as ${other.outcome}${cause}: ${endSentence(describeEnding(other))}`
-    : '';
-  if (sighting.original.program && !other)
-    return `The replay of the program's memory calls passed in all of ${countOf(confirmation.length, 'try', 'tries')}, so the failure needs something that the plan lacks.`;
-  return `The failure did not recur here: ${describeTally(tallyOf(confirmation))} showed it.${instead}`;
+/** Undefined when repro.cpp itself showed the failure. */
+export function findShortfall({ subject, stage }: ReproTask, findings: Investigation): Shortfall | undefined {
+  const { witness, compiled, sourceTries, shrunk } = findings;
+  if (findVerified(findings) === 'source') return undefined;
+  if (witness) {
+    // The advice that comes with a missing compiler is about the probe.
+    if (compiled instanceof BuildError) return { type: 'not-compiled', reason: compiled.finding };
+    const last = sourceTries.at(-1);
+    return last ? { type: 'source-differs', ending: last.ending } : { type: 'stopped', before: 'source' };
+  }
+  const reason = subject.obstacle ?? (stage.ready ? undefined : stage.reason);
+  if (reason !== undefined) return { type: 'not-tried', reason };
+  if (shrunk.confirmation.length === 0) return { type: 'stopped', before: 'first-try' };
+  const tries = shrunk.confirmation.map(({ result }) => result);
+  return { type: 'did-not-recur', tries, ofProgram: subject.failed.program !== undefined };
 }

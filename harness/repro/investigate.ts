@@ -1,37 +1,37 @@
 // All that `repro` finds out by running things: it shrinks the plan, prints it as C++, then builds and runs that.
+import { listLimits } from '../diagnosis/limits.js';
 import type { Plan } from '../plan/plan.js';
-import { visibilityFor } from '../run/probe-jobs.js';
+import { sizeOf } from '../plan/plan.js';
+import { visibilityFor } from '../probe/try.js';
+import type { Occurrence, ReproProgress } from '../record/repro.js';
 import { type Attempt, measure, tallyOf, triesToRuleOut } from '../shrink/measure.js';
 import { type Shrunk, shrinkPlan, untilStopped } from '../shrink/shrink.js';
-import { BuildError } from '../toolchain/build.js';
+import { BuildError } from '../toolchain/error.js';
 import { type Budget, startBudget } from './budget.js';
 import { type Compiled, compileSource } from './compile.js';
-import { type Sighting, sizeOf } from './describe.js';
 import { type Replay, replayPlan } from './replay.js';
-import type { ReproProgress } from './result.js';
-import { printComment } from './source/comment.js';
 import { optionsFor } from './source/options.js';
 import { printProgram } from './source/program.js';
 import type { Stage } from './stage.js';
 import type { Subject } from './subject.js';
 import { runSource, type SourceTry } from './verify.js';
 
-export type Inquiry = {
+export type ReproTask = {
   subject: Subject;
   stage: Stage;
   scratch: string;
   budgetMs: number;
   signal: AbortSignal | undefined;
   onProgress: (progress: ReproProgress) => void;
-  /** Takes private details out of text that goes into the source. */
-  hide: (text: string) => string;
+  /** The comment at the top of repro.cpp. */
+  comment: (occurrence: Occurrence) => string;
 };
 
-export type Findings = {
+export type Investigation = {
   shrunk: Shrunk;
   /** A try of the final plan that failed in the same way. */
   witness: Attempt | undefined;
-  sighting: Sighting;
+  occurrence: Occurrence;
   source: string;
   compiled: Compiled | BuildError | undefined;
   sourceTries: SourceTry[];
@@ -39,35 +39,36 @@ export type Findings = {
 
 const LEAST_TRIES = 5;
 
-export async function investigate(inquiry: Inquiry): Promise<Findings> {
-  const { subject, stage, scratch, budgetMs, signal, hide } = inquiry;
+export async function investigate(task: ReproTask): Promise<Investigation> {
+  const { subject, stage, scratch, budgetMs, signal, comment } = task;
   const budget = startBudget(budgetMs, signal);
   try {
     const { record, failed, plan } = subject;
     const shrunk: Shrunk =
       stage.ready && !subject.obstacle
-        ? await shrink(inquiry, { failed, launcher: stage.launcher, environment: stage.environment, scratch }, budget)
+        ? await shrink(task, { failed, launcher: stage.launcher, environment: stage.environment, scratch }, budget)
         : { plan, confirmation: [], attempts: [], needs: new Map(), finished: false };
     const witness = shrunk.attempts.find(({ same }) => same);
     const here = stage.ready && witness ? stage : undefined;
-    const sighting: Sighting = {
+    const occurrence: Occurrence = {
       record: here ? { ...record, environment: here.environment, simulated: here.simulated } : record,
       result: witness?.result ?? failed,
       original: failed,
       recurred: here !== undefined,
-      variables: visibilityFor(failed.factors.gpus, failed.device),
+      variables: visibilityFor(failed),
+      limits: listLimits(failed.evidence?.start, failed.explanation?.cause),
     };
-    const program = printProgram(shrunk.plan, optionsFor(sighting.result, here?.launcher ?? record.settings));
-    const source = `${printComment(sighting, hide)}\n${program}`;
-    const findings: Findings = { shrunk, witness, sighting, source, compiled: undefined, sourceTries: [] };
-    await verify(inquiry, findings, budget.whole);
+    const program = printProgram(shrunk.plan, optionsFor(occurrence.result, here?.launcher ?? record.settings));
+    const source = `${comment(occurrence)}\n${program}`;
+    const findings: Investigation = { shrunk, witness, occurrence, source, compiled: undefined, sourceTries: [] };
+    await verify(task, findings, budget.whole);
     return findings;
   } finally {
     budget.dispose();
   }
 }
 
-function shrink({ subject, onProgress }: Inquiry, replay: Replay, budget: Budget): Promise<Shrunk> {
+function shrink({ subject, onProgress }: ReproTask, replay: Replay, budget: Budget): Promise<Shrunk> {
   const { record, failed, plan } = subject;
   const inRun = record.failures.find(({ cases, outcome }) => outcome === failed.outcome && cases.includes(failed.id));
   let best: Plan = plan;
@@ -86,7 +87,11 @@ function shrink({ subject, onProgress }: Inquiry, replay: Replay, budget: Budget
   });
 }
 
-async function verify({ stage, scratch, onProgress }: Inquiry, findings: Findings, signal: AbortSignal): Promise<void> {
+async function verify(
+  { stage, scratch, onProgress }: ReproTask,
+  findings: Investigation,
+  signal: AbortSignal,
+): Promise<void> {
   const { shrunk, witness, source, sourceTries } = findings;
   if (signal.aborted) return;
   onProgress({ type: 'compiling' });

@@ -1,18 +1,21 @@
 // Tries a plan in a fresh probe process, and tells whether it failed in the same way.
+
 import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { explainCase } from '../diagnosis/causes/explain.js';
 import type { Instruction, Plan } from '../plan/plan.js';
 import { printPlan } from '../plan/print.js';
+import type { Launcher } from '../probe/start.js';
+import { tryPlan } from '../probe/try.js';
 import type { Environment } from '../record/environment.js';
+import type { Symptom } from '../record/repro.js';
 import type { CaseRecord } from '../record/schema.js';
-import { addTry, notRun } from '../run/tries.js';
+import { addTry, notRun } from '../record/tries.js';
 import { removeQuietly } from '../scratch.js';
 import type { Attempt } from '../shrink/measure.js';
 import { Stopped } from '../shrink/shrink.js';
-import { type Symptom, symptomOf } from '../shrink/symptom.js';
-import { type Launcher, runPlan } from '../supervisor/probe.js';
+import { symptomOf } from '../shrink/symptom.js';
 
 export type Replay = {
   failed: CaseRecord;
@@ -33,21 +36,21 @@ export async function replayPlan(replay: Replay, plan: Plan, options: ReplayOpti
   if (signal.aborted) throw new Stopped();
   const hurried = options.hurried && failed.outcome === 'hung' && launcher.stallTimeoutMs > HURRIED_STALL_MS;
   const folder = mkdtempSync(join(scratch, 'try-'));
-  const own: Launcher = {
-    ...launcher,
-    env: { ...launcher.env, PINPROBE_TRY: `${failed.id}/repro-${tryNumber}` },
-    stallTimeoutMs: hurried ? HURRIED_STALL_MS : launcher.stallTimeoutMs,
-    signal,
-  };
-  const { result: tried } = await runPlan(own, printPlan(plan), folder);
+  const { gpuFree, gpuTotal } = failed.evidence?.start ?? {};
+  const tried = await tryPlan(
+    { ...launcher, stallTimeoutMs: hurried ? HURRIED_STALL_MS : launcher.stallTimeoutMs, signal },
+    {
+      plan: printPlan(plan),
+      folder,
+      heading: failed,
+      label: `repro-${tryNumber}`,
+      gpu: { gpuFree, gpuTotal },
+      countersFolder: () => scratch,
+    },
+  );
   if (tried.interrupted) throw new Stopped();
 
   const result = addTry(notRun({ ...failed, kind: 'plan', cyclesPlanned: plan.cycles }), tried);
-  if (result.evidence) {
-    // A case's own process cannot note these before its first call. The run had them from another.
-    const { gpuFree, gpuTotal } = failed.evidence?.start ?? {};
-    result.evidence.start = { ...result.evidence.start, gpuFree, gpuTotal };
-  }
   result.explanation = explainCase(result, { environment });
   const same = isSameFailure(replay, symptomOf(result));
   if (!same) removeQuietly(folder);

@@ -1,17 +1,16 @@
 // Sets this machine up as the run had it, as far as that is safe and possible, and says where it differs.
 import { existsSync } from 'node:fs';
+import { compareLimits } from '../diagnosis/limits.js';
 import { UserError } from '../errors.js';
 import { describeHost } from '../machine/host.js';
 import { inspectDriver } from '../machine/inspect.js';
 import { type Native, type NativeChoice, prepareNative } from '../machine/native.js';
+import { recallChoice } from '../machine/trust.js';
+import type { Launcher } from '../probe/start.js';
 import type { Environment } from '../record/environment.js';
 import type { RunRecord } from '../record/schema.js';
-import { visibilityFor } from '../run/probe-jobs.js';
-import { recallChoice } from '../run/trust.js';
-import type { Launcher } from '../supervisor/probe.js';
 import { cite } from '../text/printable.js';
-import { BuildError } from '../toolchain/build.js';
-import { compareLimits } from './limits.js';
+import { BuildError } from '../toolchain/error.js';
 import type { Subject } from './subject.js';
 
 export type Overrides = NativeChoice & { stallTimeoutMs: number | undefined; floorBytes: number | undefined };
@@ -21,7 +20,7 @@ export type Stage = { notes: string[]; native: Native | undefined; simulate: str
   | { ready: false; reason: string }
 );
 
-export async function setStage(
+export async function prepareReplay(
   { record, failed }: Subject,
   overrides: Overrides,
   scratch: string,
@@ -38,9 +37,7 @@ export async function setStage(
     return { ready: false, reason: error.message, notes, native: undefined, simulate };
   }
   const launcher: Launcher = {
-    probe: native.probe,
-    driver: native.driver,
-    env: native.env,
+    ...native,
     floorBytes: overrides.floorBytes ?? record.settings.floorBytes,
     stallTimeoutMs: overrides.stallTimeoutMs ?? record.settings.stallTimeoutMs,
     // The budget bounds every try.
@@ -49,13 +46,12 @@ export async function setStage(
   };
   const { simulated, problem, driver, devices, counters } = await inspectDriver(launcher, scratch);
   signal?.throwIfAborted();
-  if (problem) return { ready: false, reason: problem, notes, native, simulate };
+  if (problem) return { ready: false, reason: problem.message, notes, native, simulate };
 
   const environment = { ...describeHost(), compiler: native.compiler, driver, devices, counters };
   notes.push(...compareLimits(failed, counters), ...compareMachines(record.environment, environment));
   if (simulated !== record.simulated)
     notes.push(`The run was ${record.simulated ? 'on the simulator' : 'on a real driver'}, and these tries were not.`);
-  launcher.env = { ...native.env, ...visibilityFor(failed.factors.gpus, failed.device) };
   return { ready: true, launcher, environment, simulated, notes, native, simulate };
 }
 

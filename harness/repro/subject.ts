@@ -1,16 +1,18 @@
 // Which failure to reproduce, and the plan that led to it.
+
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { findLeadingCase } from '../../reports/describe/answer.js';
 import { UserError } from '../errors.js';
+import { matchesGlob } from '../files/glob.js';
 import { readPlanFile } from '../plan/file.js';
 import type { Plan } from '../plan/plan.js';
-import { readTrace } from '../program/traces.js';
+import { caseFolder, TRY_FILES } from '../record/layout.js';
+import { findLeadingCase } from '../record/leading.js';
 import type { CaseRecord, RunRecord } from '../record/schema.js';
-import { caseFolder, isFailure, isProgramKind, listSome } from '../record/vocabulary.js';
-import { PLAN_FILE } from '../supervisor/probe.js';
-import { matchesGlob } from '../text/glob.js';
+import { isFailure, isProgramKind } from '../record/vocabulary.js';
+import { listSome } from '../text/format.js';
 import { cite } from '../text/printable.js';
+import { readTrace } from '../trace/read.js';
 import { planFromTrace } from './trace/plan.js';
 
 export type Subject = {
@@ -38,7 +40,7 @@ export function chooseCase(record: RunRecord, patterns: readonly string[]): Case
 
 export function readSubject(record: RunRecord, failed: CaseRecord): Subject {
   if (isProgramKind(failed.kind)) return readTraced(record, failed);
-  const { plan } = readPlanFile(requireFile(record, failed, PLAN_FILE));
+  const { plan } = readPlanFile(requireFile(record, failed, TRY_FILES.plan));
   return { record, failed, plan, notes: [], obstacle: findObstacle(failed) };
 }
 

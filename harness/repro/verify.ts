@@ -1,12 +1,15 @@
 // Runs the compiled repro.cpp, and tells from what it prints and how it ends whether that is the same failure.
+
 import { readFileSync } from 'node:fs';
 import { freemem } from 'node:os';
 import { dirname, join } from 'node:path';
+import { judgeExit } from '../diagnosis/exit.js';
+import type { Launcher } from '../probe/start.js';
+import { variablesFor } from '../probe/try.js';
+import type { Exit } from '../record/facts.js';
 import type { CaseRecord } from '../record/schema.js';
 import { Stopped } from '../shrink/shrink.js';
-import { verdictOfExit } from '../supervisor/outcome.js';
-import type { Launcher } from '../supervisor/probe.js';
-import { type Exit, superviseProcess } from '../supervisor/process.js';
+import { superviseProcess } from '../supervisor/process.js';
 import { floorOf } from './source/options.js';
 
 export type SourceTry = {
@@ -39,7 +42,7 @@ export async function runSource(
   const { exit } = await superviseProcess({
     file: program,
     args: [],
-    env: { ...launcher.env, REPRO_DRIVER: launcher.driver ?? '', PINPROBE_TRY: `${expected.id}/repro-${tryNumber}` },
+    env: { ...launcher.env, ...variablesFor(expected, `repro-${tryNumber}`), REPRO_DRIVER: launcher.driver ?? '' },
     logPath,
     timeoutMs: 4 * expected.durationMs + 2 * launcher.stallTimeoutMs + 15_000,
     isStalled: () => freemem() < leastFreeBytes,
@@ -69,7 +72,7 @@ export function showsSameFailure(output: string, exit: Exit, expected: CaseRecor
     default: {
       if (!isThatCall(findLastCall(output)) || output.includes('Passed.')) return false;
       if (boundary?.helper) return failure.startsWith('the second process ended');
-      const verdict = verdictOfExit(exit, undefined);
+      const verdict = judgeExit(exit, process.platform);
       return failure === '' && verdict.outcome === outcome && verdict.crash?.code === crash?.code;
     }
   }
@@ -88,7 +91,7 @@ function describeEnding(output: string, exit: Exit): string {
   if (failure) return failure;
   if (exit.type === 'stopped') return `it was ended, out of ${exit.reason === 'timeout' ? 'time' : 'free host memory'}`;
   if (exit.type === 'exited' && exit.code === 0 && output.includes('Passed.')) return 'it passed';
-  const { crash, message } = verdictOfExit(exit, undefined);
+  const { crash, message } = judgeExit(exit, process.platform);
   const lastCall = findLastCall(output);
   return `${crash?.name ?? message?.replace(/\.$/, '')}${lastCall ? `, calling ${lastCall}` : ''}`;
 }

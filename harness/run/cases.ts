@@ -1,21 +1,20 @@
 // Which cases a request asks for.
+
 import { createHash } from 'node:crypto';
 import { parse } from 'node:path';
 import { UserError } from '../errors.js';
+import { matchesGlob } from '../files/glob.js';
 import { fullCross, MAX_CASES, tooManyCases } from '../matrix/cross.js';
 import { DEFAULT_FACTORS, FACTOR_NAMES, type Values } from '../matrix/factors.js';
 import { caseId, idOnDevice } from '../matrix/id.js';
 import { pairwise } from '../matrix/pairwise.js';
 import { isSweep } from '../matrix/scenario.js';
-import type { Program } from '../program/programs.js';
-import type { CaseRecord, ObservedRun } from '../record/schema.js';
-import { countOf } from '../record/vocabulary.js';
-import { matchesGlob } from '../text/glob.js';
+import type { RunRequest } from '../options/request.js';
+import type { Program } from '../program/program.js';
+import type { CaseHeading, ObservedRun } from '../record/schema.js';
+import { countOf } from '../text/format.js';
 import { cite } from '../text/printable.js';
-import type { RunRequest } from './options.js';
 
-/** What is known of a case before it runs. */
-export type CaseHeading = Pick<CaseRecord, 'id' | 'kind' | 'device' | 'factors' | 'cyclesPlanned'>;
 export type PlannedCase = { heading: CaseHeading; values: Values; program?: Program };
 export type Selection = { cases: PlannedCase[]; shards: ObservedRun['shards'] };
 
@@ -31,11 +30,7 @@ export function selectCases(request: RunRequest, devices: readonly number[]): Se
   const idle = patterns.find(
     (pattern) => !all.some(({ heading }) => devices.some((device) => matches(pattern, heading.id, device))),
   );
-  if (idle !== undefined)
-    throw noMatch(
-      idle,
-      all.map(({ heading }) => heading.id),
-    );
+  if (idle !== undefined) throw noMatch(idle, all);
 
   const chosen = all.filter(({ heading }) => devices.some((device) => wanted(heading.id, device)));
   if (shard && shard.count > chosen.length) {
@@ -79,22 +74,11 @@ function programCase(program: Program): PlannedCase {
 function baseCases({ plan, matrix, levels, cycles }: RunRequest): PlannedCase[] {
   if (matrix === 'none') return [];
   if (plan) {
-    const name =
-      parse(plan.path)
-        .name.toLowerCase()
-        .match(/[a-z0-9]+/g) ?? [];
-    return [
-      {
-        heading: {
-          id: ['plan', ...name].join('-').slice(0, 60),
-          kind: 'plan',
-          device: 0,
-          factors: {},
-          cyclesPlanned: cycles,
-        },
-        values: {},
-      },
-    ];
+    const words = parse(plan.path)
+      .name.toLowerCase()
+      .match(/[a-z0-9]+/g);
+    const id = ['plan', ...(words ?? [])].join('-').slice(0, 60);
+    return [{ heading: { id, kind: 'plan', device: 0, factors: {}, cyclesPlanned: cycles }, values: {} }];
   }
   const named = [...new Set([...DEFAULT_FACTORS, ...FACTOR_NAMES])].filter((name) => name in levels);
   return (matrix === 'quick' ? pairwise(levels) : fullCross(levels)).map((values) => {
@@ -108,7 +92,8 @@ function baseCases({ plan, matrix, levels, cycles }: RunRequest): PlannedCase[] 
   });
 }
 
-function noMatch(pattern: string, ids: string[]): UserError {
+function noMatch(pattern: string, cases: PlannedCase[]): UserError {
+  const ids = cases.map(({ heading }) => heading.id);
   const more = ids.length > 48 ? `\n  and ${countOf(ids.length - 48, 'other')}: see pinprobe list` : '';
   return new UserError(
     `--case ${cite(pattern)} matches no case. Choose from:\n  ${ids.slice(0, 48).join('\n  ')}${more}`,

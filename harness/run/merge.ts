@@ -2,7 +2,8 @@ import { UserError } from '../errors.js';
 import type { CaseRecord, ObservedRun } from '../record/schema.js';
 import { isFailure } from '../record/vocabulary.js';
 
-export type Part = { folder: string; run: ObservedRun };
+/** `unknown` is something in its record that this release does not know. */
+export type Part = { folder: string; run: ObservedRun; unknown?: string | undefined };
 
 /** Joins shards of one matrix, or runs with no case in common. `unreadable` says why each other folder was left out. */
 export function mergeRuns(

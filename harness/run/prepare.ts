@@ -1,85 +1,95 @@
-// From a request to a working probe and a list of usable devices.
-import { join, resolve } from 'node:path';
-import { UserError } from '../errors.js';
+// From a request to jobs: builds what they need, and looks at the machine.
+
+import { dirname, resolve } from 'node:path';
 import type { RunFolder } from '../folder/folder.js';
-import { BUILD_LOG_FILE } from '../folder/layout.js';
-import { checkDevice, type Inspection, inspectDriver } from '../machine/inspect.js';
+import { inspectDriver } from '../machine/inspect.js';
+import type { Native } from '../machine/native.js';
 import { prepareNative } from '../machine/native.js';
+import { rememberChoice } from '../machine/trust.js';
+import type { RunRequest } from '../options/request.js';
+import type { Launcher } from '../probe/start.js';
+import { findTracer } from '../program/tracing.js';
+import type { Environment } from '../record/environment.js';
+import { BUILD_LOG_FILE, inspectionFolder } from '../record/layout.js';
 import type { ObservedRun } from '../record/schema.js';
-import { countOf } from '../record/vocabulary.js';
-import type { Launcher } from '../supervisor/probe.js';
-import { BuildError } from '../toolchain/build.js';
-import { presumedDevices } from './cases.js';
-import type { RunRequest } from './options.js';
-import { rememberChoice } from './trust.js';
+import { BuildError } from '../toolchain/error.js';
+import { presumedDevices, selectCases } from './cases.js';
+import { chooseDevices } from './devices.js';
+import type { Job, Observer } from './job.js';
+import { listProbeJobs } from './probe-jobs.js';
+import { listProgramJobs } from './program-jobs.js';
 
-export type Workplace = { request: RunRequest; run: ObservedRun; folder: RunFolder; signal: AbortSignal | undefined };
-
-export type Devices = {
-  chosen: number[];
-  /** Why each dropped device was dropped. */
-  dropped: Map<number, string>;
+/** What preparing found out, for the record. With a `problem` there are no jobs. */
+export type Preparation = Pick<ObservedRun, 'notices'> & {
+  machine?: Partial<Environment>;
+  simulated?: boolean;
+  shards?: ObservedRun['shards'];
+  problem?: string;
+  jobs: Job[];
 };
 
-/** Builds what is needed, and keeps the build log with the run whether or not the build works. */
-export async function prepareLauncher({ request, run, folder, signal }: Workplace): Promise<Launcher> {
-  const native = await prepareNative(request, signal).catch((error: unknown) => {
-    if (error instanceof BuildError && error.log) folder.write(BUILD_LOG_FILE, error.log);
-    throw error;
-  });
-  const builtInFolder = resolve(join(native.probe, '..')) === resolve(folder.path);
-  if (native.buildLog !== undefined && !builtInFolder) folder.write(BUILD_LOG_FILE, native.buildLog);
-  run.environment.compiler = native.compiler;
-  await rememberChoice(run.runId, { probe: request.probe && native.probe, driver: request.driver && native.driver });
-  const { timeoutMs, stallTimeoutMs, floorBytes } = run.settings;
-  return { probe: native.probe, driver: native.driver, env: native.env, floorBytes, timeoutMs, stallTimeoutMs, signal };
-}
+/** The probe's cases, then the user's programs. Programs alone need no compiler, driver or device. */
+export async function prepareRun(
+  request: RunRequest,
+  { runId, settings }: ObservedRun,
+  folder: RunFolder,
+  observer: Observer,
+): Promise<Preparation> {
+  const { signal } = observer;
+  const { cases } = selectCases(request, presumedDevices(request));
+  const programsOnly = cases.every(({ program }) => program);
+  const [native, tracer] = await Promise.all([
+    buildNative(request, folder, signal),
+    cases.some(({ program }) => program) ? findTracer(request.probe, signal) : {},
+  ]);
+  if (native instanceof BuildError) {
+    if (!programsOnly || request.simulate !== undefined) throw native;
+    const notice = `There is no probe, so the driver and the machine's counters were not read, and processes of the command may outlive ${process.platform === 'win32' ? 'it' : 'a killed pinprobe'}. ${native.message}`;
+    return { notices: [notice], jobs: listProgramJobs(cases, undefined, tracer, folder, observer) };
+  }
 
-/** Inspects the driver, and puts what it finds into the run's environment. */
-export async function noteDriver({ run, folder, signal }: Workplace, launcher: Launcher): Promise<Inspection> {
-  const inspection = await inspectDriver(launcher, folder.claim('inspect/driver/'));
-  signal?.throwIfAborted();
-  const { driver, devices, counters, simulated } = inspection;
-  Object.assign(run.environment, { driver, devices, counters });
-  run.simulated ||= simulated;
-  return inspection;
-}
-
-/** Notes the driver and its devices in the run. Throws when there is nothing to run on. */
-export async function prepareDevices(place: Workplace, launcher: Launcher): Promise<Devices> {
-  const { request, run, folder, signal } = place;
-  // --timeout is for cases. Only a stall bounds these.
+  await rememberChoice(runId, { probe: request.probe && native.probe, driver: request.driver && native.driver });
+  const { timeoutMs, stallTimeoutMs, floorBytes } = settings;
+  const launcher: Launcher = { ...native, timeoutMs, stallTimeoutMs, floorBytes, signal };
+  // --timeout is for cases. Only a stall bounds a look at the machine.
   const unhurried = { ...launcher, timeoutMs: null };
-  const { problem, trouble, devices } = await noteDriver(place, unhurried);
-  if (problem) throw new UserError(problem);
-  if (trouble) run.notices.push(`The driver could not be inspected in full: ${trouble}.`);
-
-  if (devices.length === 0) return { chosen: presumedDevices(request), dropped: new Map() };
-
-  const chosen = request.devices === 'all' ? devices.map(({ ordinal }) => ordinal) : presumedDevices(request);
-  const absent = chosen.find((ordinal) => ordinal >= devices.length);
-  if (absent !== undefined) {
-    const valid = devices.map(({ ordinal }) => ordinal).join(', ');
-    throw new UserError(
-      `There is no device ${absent}: the driver sees ${countOf(devices.length, 'GPU')}. Choose from: ${valid}, all.`,
-    );
+  const { problem, trouble, simulated, ...seen } = await inspectDriver(
+    unhurried,
+    folder.claim(inspectionFolder('driver')),
+  );
+  signal?.throwIfAborted();
+  const machine = { ...seen, compiler: native.compiler };
+  const notices = trouble ? [`The driver could not be inspected in full: ${trouble}.`] : [];
+  const programJobs = listProgramJobs(cases, native, tracer, folder, observer);
+  if (programsOnly) {
+    if (problem) notices.push(`The command ran with no GPU that pinprobe could see. ${problem.finding}`);
+    return { machine, simulated, notices, jobs: programJobs };
   }
+  if (problem) return { machine, simulated, notices, problem: problem.message, jobs: [] };
 
-  const dropped = new Map<number, string>();
-  for (const device of devices) {
-    const { ordinal } = device;
-    const isChosen = chosen.includes(ordinal);
-    if (!isChosen && !request.levels.gpus?.includes('all')) continue;
-    const { refused, ...check } = await checkDevice(unhurried, ordinal, folder.claim(`inspect/gpu${ordinal}/`));
-    signal?.throwIfAborted();
-    Object.assign(device, check);
-    // On the one default device, an OOM or a crash this early is itself the thing to diagnose.
-    if (check.problem && (refused || !isChosen || request.devices !== undefined)) {
-      dropped.set(ordinal, `Device ${ordinal} was dropped: ${check.problem}.`);
-    }
+  const choice = await chooseDevices(request, seen.devices, unhurried, folder);
+  const found = { machine: { ...machine, devices: choice.devices }, simulated, notices };
+  if (choice.problem) return { ...found, problem: choice.problem, jobs: [] };
+  notices.push(...choice.dropped.values());
+  const selection = selectCases(request, choice.chosen);
+  const jobs = [...listProbeJobs(request, selection.cases, choice, launcher, folder), ...programJobs];
+  return { ...found, shards: selection.shards, jobs };
+}
+
+/** Keeps the build log with the run, whether or not the build works. */
+async function buildNative(
+  request: RunRequest,
+  folder: RunFolder,
+  signal: AbortSignal | undefined,
+): Promise<Native | BuildError> {
+  try {
+    const native = await prepareNative(request, signal);
+    const builtInFolder = resolve(dirname(native.probe)) === resolve(folder.path);
+    if (native.buildLog !== undefined && !builtInFolder) folder.write(BUILD_LOG_FILE, native.buildLog);
+    return native;
+  } catch (error) {
+    if (!(error instanceof BuildError)) throw error;
+    if (error.log) folder.write(BUILD_LOG_FILE, error.log);
+    return error;
   }
-  if (chosen.every((ordinal) => dropped.has(ordinal)))
-    throw new UserError(`No usable device is left. ${[...dropped.values()].join(' ')}`);
-  run.notices.push(...dropped.values());
-  return { chosen, dropped };
 }

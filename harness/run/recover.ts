@@ -1,18 +1,21 @@
 // Finishes the record of a run whose harness was killed, from what each case left in its folder.
+
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { UserError } from '../errors.js';
+import { judgeProgram } from '../diagnosis/program/judge.js';
+import { quietly, UserError } from '../errors.js';
+import { readText } from '../files/read.js';
 import { contradictionInTry } from '../folder/contradiction.js';
-import { RESULT_FILE } from '../folder/layout.js';
 import { MAX_RECORD_BYTES } from '../folder/record-file.js';
-import { JOURNAL_FILE, type Journal, readJournal } from '../journal/read.js';
+import { type Journal, readJournal } from '../journal/read.js';
 import { skipIfUnsupported } from '../machine/support.js';
-import { recoverProgram } from '../program/recover.js';
+import { resultOf } from '../probe/outcome.js';
+import { recoverFacts } from '../program/facts.js';
+import type { Program } from '../program/program.js';
+import { caseFolder, TRY_FILES } from '../record/layout.js';
 import { type CaseRecord, type ObservedRun, type TryResult, tryResultSchema } from '../record/schema.js';
-import { caseFolder, isProgramKind } from '../record/vocabulary.js';
-import { resultOf } from '../supervisor/outcome.js';
-import { readText } from '../text/read.js';
-import { addTry, needsAnotherTry } from './tries.js';
+import { addTry, needsAnotherTry } from '../record/tries.js';
+import { isProgramKind } from '../record/vocabulary.js';
 
 /** The run stays incomplete, however many cases turn out to have finished. */
 export function recoverRun(run: ObservedRun, folder: string): ObservedRun {
@@ -30,7 +33,7 @@ function recoverCase(saved: CaseRecord, run: ObservedRun, folder: string): CaseR
     const tried =
       readResultFile(path, result) ??
       (isProgramKind(result.kind)
-        ? recoverProgram(path, result.kind)
+        ? recoverProgram(path, result.kind, run.environment.platform)
         : skipIfUnsupported(readJournalResult(path, result), result.factors, device));
     result = addTry(result, tried);
     if (tried.interrupted) break;
@@ -38,20 +41,24 @@ function recoverCase(saved: CaseRecord, run: ObservedRun, folder: string): CaseR
   return result;
 }
 
+/** It is never a pass, since nobody saw it end. A test that failed of an OOM stands. */
+function recoverProgram(folder: string, kind: Program['kind'], platform: string): TryResult {
+  const facts = recoverFacts(folder, kind);
+  return { ...(facts ? judgeProgram(facts, platform) : resultOf(undefined, undefined)), durationMs: 0 };
+}
+
 /** Undefined when the harness died before or while writing it, or it was damaged since. */
 function readResultFile(folder: string, heading: CaseRecord): TryResult | undefined {
-  try {
-    const text = readText(join(folder, RESULT_FILE), 'the result', MAX_RECORD_BYTES);
+  return quietly(() => {
+    const text = readText(join(folder, TRY_FILES.result), 'the result', MAX_RECORD_BYTES);
     const result = tryResultSchema.parse(JSON.parse(text));
     return contradictionInTry(result, heading) ? undefined : result;
-  } catch {
-    return undefined;
-  }
+  });
 }
 
 function readJournalResult(folder: string, heading: CaseRecord): TryResult {
   try {
-    const journal = readJournal(join(folder, JOURNAL_FILE));
+    const journal = readJournal(join(folder, TRY_FILES.journal));
     const result = { ...resultOf(journal, undefined), durationMs: spanMs(journal) };
     if (!journal || !contradictionInTry(result, heading)) return result;
     return { ...result, ...resultOf({ ...journal, damage: 'its header is damaged' }, undefined) };

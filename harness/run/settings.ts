@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { describeHost } from '../machine/host.js';
+import { DEFAULTS, type RunRequest } from '../options/request.js';
 import { packageVersion } from '../package.js';
 import { type ObservedRun, SCHEMA_VERSION, type Settings } from '../record/schema.js';
+import { notRun } from '../record/tries.js';
 import { spellSize } from '../text/quantity.js';
 import type { Selection } from './cases.js';
-import { DEFAULTS, type RunRequest } from './options.js';
-import { notRun } from './tries.js';
 
 /** The record of a run that has not begun. */
 export function startRecord(request: RunRequest, { cases, shards }: Selection): ObservedRun {
@@ -29,17 +29,8 @@ export function startRecord(request: RunRequest, { cases, shards }: Selection): 
 }
 
 function settingsOf(request: RunRequest): Settings {
-  const {
-    matrix,
-    levels,
-    cycles,
-    repeat,
-    timeoutMs = matrix === 'none' ? null : DEFAULTS.timeoutMs,
-    stallTimeoutMs,
-    floorBytes,
-    driver,
-    simulate,
-  } = request;
+  const { matrix, levels, cycles, repeat, stallTimeoutMs, floorBytes, driver, simulate } = request;
+  const { timeoutMs = matrix === 'none' ? null : DEFAULTS.timeoutMs } = request;
   const factors = Object.fromEntries(Object.entries(levels).map(([name, values]) => [name, [...values]]));
   return {
     matrix,

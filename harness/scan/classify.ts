@@ -1,5 +1,5 @@
+import type { TextOom } from '../record/scan.js';
 import { LogScanner } from './log.js';
-import type { TextOom } from './result.js';
 import type { Lists } from './tally.js';
 
 const CHUNK_LENGTH = 64 * 1024;

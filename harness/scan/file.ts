@@ -1,10 +1,10 @@
 import { errorCode, reasonOf } from '../errors.js';
-import { decodeText } from '../text/read.js';
+import { decodeText } from '../files/decode.js';
+import type { ScannedFile } from '../record/scan.js';
 import { type Bytes, decodeLog, isBinary, openInput } from './input.js';
 import { JunitScanner } from './junit.js';
 import { LogScanner } from './log.js';
 import { MarkupScanner } from './markup.js';
-import type { ScannedFile } from './result.js';
 import type { Lists } from './tally.js';
 
 export type FileScan = Pick<ScannedFile, 'file' | 'format' | 'sizeBytes'> & {

@@ -1,8 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { pipeline, Readable } from 'node:stream';
-import { StringDecoder } from 'node:string_decoder';
 import { createGunzip } from 'node:zlib';
-import { decodeText, detectEncoding, isWindows1252 } from '../text/read.js';
+import { decodeStream, decodeText } from '../files/decode.js';
 
 export type Bytes = AsyncIterable<Buffer>;
 
@@ -39,21 +38,23 @@ export function isBinary(head: Buffer): boolean {
   return (text.match(/[\x01-\x06\x0e-\x1a\x1c-\x1f]/g)?.length ?? 0) > Math.max(4, text.length / 50);
 }
 
-/**
- * Decodes a log. `>>` in PowerShell appends UTF-16 to any file, and cmd appends bytes to UTF-16, so a log can hold
- * both. Read as UTF-8 with the zero bytes dropped, the ASCII of both comes through.
- */
+/** `>>` in PowerShell appends UTF-16 to any file. Without its zero bytes, the ASCII of that comes through. */
 export async function* decodeLog(head: Buffer, bytes: Bytes): AsyncGenerator<string> {
-  const encoding = detectEncoding(head);
-  let wide = encoding === 'utf-8' ? undefined : new TextDecoder(encoding);
-  const narrow = new StringDecoder(!wide && isWindows1252(head) ? 'latin1' : 'utf8');
   const endsInReturns = !head.includes('\n') && head.includes('\r');
-  for await (const chunk of cutSmall(bytes)) {
-    if (wide && /[ -~]{24}\r?\n/.test(chunk.toString('latin1'))) wide = undefined;
-    let text = wide ? wide.decode(chunk, { stream: true }) : narrow.write(chunk);
-    if (text.includes('\0')) text = text.replaceAll('\0', '');
+  let failure: unknown;
+  // What came before a failure is still worth reading, and a stream that fails drops what it holds.
+  async function* untilFailure(): AsyncGenerator<Buffer> {
+    try {
+      yield* cutSmall(bytes);
+    } catch (error) {
+      failure = error;
+    }
+  }
+  for await (const chunk of pipeline(untilFailure, decodeStream(), () => {})) {
+    const text: string = chunk.replaceAll('\0', '');
     yield endsInReturns ? text.replace(/\r\n?/g, '\n') : text;
   }
+  if (failure) throw failure;
 }
 
 /** Small strings stay in the processor's cache, and are cheap to collect. */

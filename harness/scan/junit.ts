@@ -1,10 +1,10 @@
 import { UserError } from '../errors.js';
 import { type JunitCase, type JunitReport, parseJunit } from '../junit/read.js';
 import type { Passage } from '../junit/source.js';
-import { formatBytes } from '../record/vocabulary.js';
+import type { TextOom } from '../record/scan.js';
+import { formatBytes } from '../text/format.js';
 import { scanText } from './classify.js';
 import { MarkupScanner } from './markup.js';
-import type { TextOom } from './result.js';
 import { LISTS, type ListName, type Lists, MAX_EXAMPLES } from './tally.js';
 
 const BATCH_LENGTH = 1024 * 1024;

@@ -5,7 +5,7 @@ import { dropTestNames, isMention, isReportEcho } from './mention.js';
 import { findJobEnd, stripPrefix } from './prefix.js';
 import { PytestTracker } from './pytest.js';
 import { RunnerTracker } from './runners.js';
-import { type Incident, type ListName, type Lists, Tally } from './tally.js';
+import { FindingLists, type Incident, type ListName, type Lists } from './tally.js';
 import type { Place } from './test-run.js';
 import { findFrameHint, findTracebackHint } from './traceback.js';
 import { findKind, findReason, isCandidate, type Reason } from './verdict.js';
@@ -32,7 +32,7 @@ const STACK_FRAME =
 
 /** Finds the failures in a stream of text, in constant memory. */
 export class LogScanner {
-  readonly #tally = new Tally();
+  readonly #tally = new FindingLists();
   readonly #place: Place = { test: undefined, telling: 'live', retells: false };
   readonly #runners = new RunnerTracker(this.#place, (distance) => this.#earlier(distance));
   readonly #pytest = new PytestTracker(this.#place, () => {

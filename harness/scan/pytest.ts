@@ -1,5 +1,5 @@
 import { detach } from './details.js';
-import type { Place, Telling, Test } from './test-run.js';
+import type { LoggedTest, Place, Telling } from './test-run.js';
 
 const ID = String.raw`[^\s:]*(?::[\\/][^\s:]*)?\.\w+::[^\s[]+(?:\[.*?\](?=\s|$))?`;
 const OUTCOME = 'PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS|RERUN';
@@ -23,7 +23,7 @@ type Mark = 'F' | 'E';
 export class PytestTracker {
   readonly #place: Place;
   readonly #onSessionEnd: () => void;
-  #failures: Record<Mark, Test[]> = { F: [], E: [] };
+  #failures: Record<Mark, LoggedTest[]> = { F: [], E: [] };
   #told: Record<Mark, number> = { F: 0, E: 0 };
   #section = '';
   /** `--tb=line` prints failures with no headers. */
@@ -144,7 +144,7 @@ export class PytestTracker {
     return text.slice(outcome.length);
   }
 
-  #findFailure(mark: Mark, name: string, line: number): Test {
+  #findFailure(mark: Mark, name: string, line: number): LoggedTest {
     const index = this.#told[mark]++;
     const known = this.#failures[mark][index];
     if (known && (known.name === '' || shorten(known.name) === shorten(name))) {
@@ -157,13 +157,13 @@ export class PytestTracker {
     return test;
   }
 
-  #remember(mark: Mark, test: Test): void {
+  #remember(mark: Mark, test: LoggedTest): void {
     if (this.#failures[mark].length >= MAX_FAILURES || test.name.length > 400) return;
     test.name = detach(test.name);
     this.#failures[mark].push(test);
   }
 
-  #enter(test: Test | undefined, telling: Telling): void {
+  #enter(test: LoggedTest | undefined, telling: Telling): void {
     this.#place.test = test;
     this.#place.telling = telling;
     this.#place.retells = false;

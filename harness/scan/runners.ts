@@ -1,6 +1,6 @@
 import { detach } from './details.js';
 import { findChannel, stripPrefix } from './prefix.js';
-import type { Place, Test } from './test-run.js';
+import type { LoggedTest, Place } from './test-run.js';
 
 type Step = 'start' | 'pass' | 'skip' | 'fail' | 'end' | 'ignore';
 
@@ -49,7 +49,7 @@ export class RunnerTracker {
   readonly #place: Place;
   readonly #earlier: (distance: number) => string;
   /** `ctest -V` mixes the output of parallel tests, and numbers each line. */
-  readonly #channels = new Map<string, Test | undefined>();
+  readonly #channels = new Map<string, LoggedTest | undefined>();
 
   constructor(place: Place, earlier: (distance: number) => string) {
     this.#place = place;
@@ -57,7 +57,7 @@ export class RunnerTracker {
   }
 
   /** The test that wrote a line. */
-  findTest(whole: string, line: number): Test | undefined {
+  findTest(whole: string, line: number): LoggedTest | undefined {
     const channel = this.#channels.size > 0 && this.#place.telling === 'live' ? findChannel(whole) : '';
     const test = this.#channels.get(channel) ?? this.#place.test;
     return test && line <= (test.endedAt ?? line) ? test : undefined;

@@ -1,5 +1,5 @@
+import type { OomKind, TextOom } from '../record/scan.js';
 import { detach, excerpt, findApi } from './details.js';
-import type { OomKind, TextOom } from './result.js';
 import type { Place, Telling } from './test-run.js';
 import type { Reason } from './verdict.js';
 
@@ -20,7 +20,7 @@ export type Lists = Record<ListName, { count: number; examples: TextOom[] }> & {
 export const MAX_EXAMPLES = 11;
 
 /** Counts incidents, a test once, and keeps the earliest few of each list. */
-export class Tally {
+export class FindingLists {
   readonly #lists = LISTS.map(() => ({ total: 0, told: startCounts(), earliest: [] as Incident[] }));
   #firstPinned: Incident | undefined;
 

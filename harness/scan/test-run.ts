@@ -1,5 +1,5 @@
 /** A test, as far as the log has told. Later lines may fill in its full name and that it passed. */
-export type Test = {
+export type LoggedTest = {
   name: string;
   /** Where in the log it ran, when its failure is printed later and in another order. */
   ranAt?: number;
@@ -17,7 +17,7 @@ export type Telling = 'live' | 'report' | 'summary';
 
 /** Where a line stands. */
 export type Place = {
-  test: Test | undefined;
+  test: LoggedTest | undefined;
   telling: Telling;
   /** In text that tells of the failure above it again, or of what led to it: captured output, a JUnit body. */
   retells: boolean;

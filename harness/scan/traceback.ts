@@ -1,6 +1,6 @@
+import type { OomKind } from '../record/scan.js';
 import { dropTestNames } from './mention.js';
 import { findWorker, stripPrefix } from './prefix.js';
-import type { OomKind } from './result.js';
 import { DEVICE_NAME, PINNING_NAME } from './verdict.js';
 
 export type Hint = {

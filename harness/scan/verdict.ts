@@ -1,4 +1,4 @@
-import type { OomKind } from './result.js';
+import type { OomKind } from '../record/scan.js';
 import {
   ASSERTED,
   CANNOT_ALLOCATE,

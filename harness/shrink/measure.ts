@@ -1,7 +1,7 @@
 // How often a plan fails, and so how many tries it takes to tell that an edit made the failure go away.
 
-import type { Tally } from '../diagnosis/statistics.js';
 import type { Instruction, Plan } from '../plan/plan.js';
+import type { Tally } from '../record/repro.js';
 import type { CaseRecord } from '../record/schema.js';
 
 /** One fresh process. */

@@ -1,8 +1,7 @@
 import { closeSync, openSync, writeFileSync } from 'node:fs';
-import { formatCount } from '../record/vocabulary.js';
+import { formatCount } from '../text/format.js';
 
-export const LOG_FILE = 'output.log';
-const TAIL_FOR_RECORD_BYTES = 2000;
+export const TAIL_FOR_RECORD_BYTES = 2000;
 
 /** A child's output, of any length: its head goes to the file at once, and its tail when it ends. */
 export class BoundedLog {

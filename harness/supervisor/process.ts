@@ -1,16 +1,11 @@
+import { constants } from 'node:os';
 import { execa } from 'execa';
 import pTimeout from 'p-timeout';
 import { reasonOf } from '../errors.js';
+import type { Exit } from '../record/facts.js';
 import { BoundedLog } from './log.js';
 
-export type StopReason = 'stalled' | 'timeout' | 'cancelled';
-
-export type Exit =
-  | { type: 'exited'; code: number }
-  | { type: 'signalled'; signal: string }
-  /** We ended it. `survived`: it was still there after the kill, stuck in the kernel. */
-  | { type: 'stopped'; reason: StopReason; survived: boolean }
-  | { type: 'not-started'; reason: string };
+type StopReason = Extract<Exit, { type: 'stopped' }>['reason'];
 
 export type Supervision = {
   file: string;
@@ -99,6 +94,10 @@ export async function superviseProcess(supervision: Supervision): Promise<Superv
     child.stderr?.destroy();
   }
   return { exit, durationMs, outputTail: log.close() };
+}
+
+export function signalNumbered(code: number): string {
+  return Object.entries(constants.signals).find(([, number]) => number === code)?.[0] ?? `signal ${code}`;
 }
 
 function watchForStop(

@@ -1,6 +1,7 @@
 import { type Pulse, readPulse } from '../journal/watch.js';
 import { GIB } from '../text/quantity.js';
 
+export const DEFAULT_STALL_TIMEOUT_MS = 20_000;
 /** Pinning took 0.42 s per GiB on an H100 machine. This leaves room for a slower or busier one. */
 export const ALLOWANCE_MS_PER_GIB = 2000;
 /** A virus scanner can hold a new executable for seconds before its first instruction. */

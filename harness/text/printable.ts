@@ -1,11 +1,14 @@
-import { disarmWorkflowCommands } from '../record/vocabulary.js';
-
 /** Text from a child, a driver or a file, made safe for a terminal: control characters become spaces. */
 export function printable(text: string): string {
   return text.replace(/[^\P{Cc}\n]/gu, ' ');
 }
 
-/** Such text as one line, which can neither steer the terminal nor act as a workflow command in a CI log. */
+/** GitHub's runner obeys `::command::` at the start of a line and `##[command]` anywhere in one. */
+export function disarmWorkflowCommands(text: string): string {
+  return text.replace(/^((?:[^\S\r\n\u2028\u2029]|[^\P{Cc}\s])*):(?=:)/gmu, '$1: ').replaceAll('##[', '## [');
+}
+
+/** Text from a child, a driver or a file as one line, which can neither steer the terminal nor act as a workflow command in a CI log. */
 export function disarmLine(text: string): string {
   return disarmWorkflowCommands(text.replace(/[\p{Cc}\p{Zl}\p{Zp}\u202a-\u202e\u2066-\u2069]/gu, ' '));
 }

@@ -13,10 +13,6 @@ import { PARTS, type Part, partFileName } from './parts.js';
 import { joinUnits, readSources, type Sources, writeSources } from './sources.js';
 import type { Target } from './target.js';
 
-export { BuildError } from './error.js';
-export { type Part, partFileName } from './parts.js';
-export { TARGETS, type Target } from './target.js';
-
 export type BuildOptions = { target?: Target; signal?: AbortSignal };
 export type Built = {
   /** In the cache: run it or copy it, but do not change it. */

@@ -14,7 +14,7 @@ import { homedir, tmpdir } from 'node:os';
 import { isAbsolute, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { quietly, reasonOf } from '../errors.js';
-import { makeFolder } from '../folder/atomic.js';
+import { makeFolder } from '../files/atomic.js';
 import { removeQuietly } from '../scratch.js';
 import { BuildError } from './error.js';
 
@@ -23,7 +23,7 @@ const OUR_NAMES = /^[a-z]+-[0-9a-f]{20}(\.building-\w{6})?$/;
 
 /** The folder of entry `name`, which holds `files`. On a miss, `fill` makes them in the empty folder that it is given. */
 export async function cached(name: string, files: string[], fill: (folder: string) => Promise<void>): Promise<string> {
-  const isWhole = (entry: string) => files.every((file) => hasContent(join(entry, file)));
+  const isWhole = (entry: string) => files.every((file) => quietly(() => statSync(join(entry, file)).size));
   // A cache that is read-only, as in a prepared image, still serves what it has.
   const preferred = join(cacheFolder(), name);
   const root = isWhole(preferred) ? cacheFolder() : writableCacheFolder();
@@ -58,12 +58,8 @@ export function cacheFolder(): string {
   if (PINPROBE_CACHE) return resolve(PINPROBE_CACHE);
   const base = process.platform === 'win32' ? LOCALAPPDATA : XDG_CACHE_HOME;
   if (base && isAbsolute(base)) return join(base, 'pinprobe');
-  try {
-    return join(homedir(), '.cache', 'pinprobe');
-  } catch {
-    // A container can run as a user that has no home at all.
-    return '/nonexistent/.cache/pinprobe';
-  }
+  // A container can run as a user that has no home at all.
+  return join(quietly(homedir) ?? '/nonexistent', '.cache', 'pinprobe');
 }
 
 function writableCacheFolder(): string {
@@ -85,21 +81,11 @@ function writableCacheFolder(): string {
 function privateTemporaryFolder(): string | undefined {
   const user = process.getuid?.();
   const folder = join(tmpdir(), `pinprobe-cache-${user ?? 'user'}`);
-  try {
+  return quietly(() => {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     const { uid, mode } = lstatSync(folder);
     return user === undefined || (uid === user && (mode & 0o077) === 0) ? folder : undefined;
-  } catch {
-    return undefined;
-  }
-}
-
-function hasContent(path: string): boolean {
-  try {
-    return statSync(path).size > 0;
-  } catch {
-    return false;
-  }
+  });
 }
 
 function removeUnused(root: string): void {

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
-import { formatCommand } from '../record/vocabulary.js';
+import { formatCommand } from '../text/format.js';
 import { BuildError } from './error.js';
 import type { CommandLines } from './flags.js';
 import type { Compiler } from './identify.js';

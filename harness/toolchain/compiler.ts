@@ -1,8 +1,8 @@
+import { findProgram } from '../files/path.js';
 import { splitWords } from '../text/split.js';
 import { BuildError } from './error.js';
 import { type Compiler, identifyCompiler } from './identify.js';
 import { systemOf, type Target } from './target.js';
-import { findProgram } from './tool.js';
 import { findVisualStudio } from './visual-studio.js';
 
 export type { Compiler } from './identify.js';
@@ -51,7 +51,11 @@ export async function findCompiler(target: Target = 'host'): Promise<Compiler> {
     if (typeof found !== 'string' && found.system === system) return found;
     tried.push(`${name} (${typeof found === 'string' ? found : `it builds for ${found.system}`})`);
   }
-  throw new BuildError(`No C++ compiler${cross ? ` for ${target}` : ''} found. Tried ${tried.join(', ')}. ${advice}`);
+  throw new BuildError(
+    `No C++ compiler${cross ? ` for ${target}` : ''} found.`,
+    undefined,
+    `Tried ${tried.join(', ')}. ${advice}`,
+  );
 }
 
 async function identifyNamed(cxx: string): Promise<Compiler | string> {

@@ -5,8 +5,8 @@ export class BuildError extends UserError {
   override name = 'BuildError';
   readonly log: string;
 
-  constructor(message: string, log = `${message}\n`) {
-    super(message);
-    this.log = log;
+  constructor(finding: string, log?: string, advice?: string) {
+    super(finding, advice);
+    this.log = log ?? `${this.message}\n`;
   }
 }

@@ -1,8 +1,8 @@
 import { copyFileSync, existsSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { errorCode, reasonOf, UserError } from '../errors.js';
-import { makeFolder } from '../folder/atomic.js';
-import { BUILD_LOG_FILE, MANIFEST_FILE } from '../folder/layout.js';
+import { makeFolder } from '../files/atomic.js';
+import { BUILD_LOG_FILE, MANIFEST_FILE } from '../record/layout.js';
 import { type BuildOptions, type Built, buildPart } from './build.js';
 import { BuildError } from './error.js';
 import { PARTS, type Part, partFileName } from './parts.js';

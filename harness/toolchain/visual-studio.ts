@@ -3,9 +3,10 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import * as z from 'zod';
+import { findProgram } from '../files/path.js';
 import { BuildError } from './error.js';
 import type { Compiler, Launch } from './identify.js';
-import { findProgram, runTool, type Variables } from './tool.js';
+import { runTool, type Variables } from './tool.js';
 
 // Without `-products *`, vswhere leaves out the Build Tools, which is what most runners have.
 const QUERY = ['-products', '*', '-requires', 'Microsoft.VisualStudio.Component.VC.Tools.x86.x64', '-prerelease'];

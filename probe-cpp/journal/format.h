@@ -1,5 +1,5 @@
 // The journal on disk: a Header, a ring of Records, Samples, then notes. Little-endian, and never resized.
-// harness/journal/ reads it, live or after any kind of death. Any change here needs a new kFormatVersion.
+// harness/journal/ reads it, live or after any kind of death. Any change here needs a new kVersion.
 //
 // - Call number `sequence` (from 1) lives in slot (sequence - 1) % ringCapacity.
 // - `beginCheck` is stored last before the call and covers the fields above it; `endCheck` is stored last after the
@@ -16,8 +16,7 @@
 
 namespace pinprobe::journal {
 
-// Covers the journal, the plan language and the probe's command line.
-constexpr uint32_t kFormatVersion = 1;
+constexpr uint32_t kVersion = 1;
 constexpr char kMagic[8] = {'P', 'I', 'N', 'P', 'R', 'O', 'B', 'E'};
 constexpr size_t kMaxArguments = 6;
 constexpr int32_t kNoCycle = -1;

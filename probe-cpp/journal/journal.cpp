@@ -53,7 +53,7 @@ bool Journal::open(const std::string& path, Capacity capacity, os::Open mode, st
   notes_ = bytes + notesAt;
   if (mode == os::Open::Existing) return true;
 
-  header_->version = kFormatVersion;
+  header_->version = kVersion;
   header_->ringCapacity = capacity.records;
   header_->sampleCapacity = capacity.samples;
   header_->notesCapacity = capacity.noteBytes;

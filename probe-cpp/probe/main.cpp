@@ -9,6 +9,8 @@
 namespace pinprobe {
 namespace {
 
+// Changes when a mode or a flag that the harness uses does.
+constexpr unsigned kCommandLineVersion = 1;
 constexpr journal::Capacity kProbeJournal{128, 48, 24 << 10};
 journal::Journal theJournal;
 
@@ -60,7 +62,8 @@ int main(int argc, char** argv) {
     return 2;
   }
   if (options->mode == Mode::Version) {
-    std::printf("pinprobe-probe format %u\n", static_cast<unsigned>(journal::kFormatVersion));
+    std::printf("pinprobe-probe format %u\njournal %u\nplan %u\n", kCommandLineVersion,
+                static_cast<unsigned>(journal::kVersion), plan::kVersion);
   } else if (options->mode == Mode::Steps) {
     for (const Step& step : allSteps()) {
       std::printf("%s%s\n", step.definition.flags & kInternal ? "internal " : "", step.definition.signature);

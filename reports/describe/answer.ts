@@ -1,9 +1,11 @@
 // The lines that open every report.
+import { findLeadingCase } from '../../harness/record/leading.js';
 import type { CaseRecord, RunRecord } from '../../harness/record/schema.js';
-import { countOf, formatCount, formatDuration, isFailure } from '../../harness/record/vocabulary.js';
+import { countOf, formatCount, formatDuration } from '../../harness/text/format.js';
 import { type LabelledLine, labelled } from '../text/blocks.js';
 import { describeEndingWithName } from './case.js';
-import { indexFailures, listFailedCase, listNextStep, titleFailure } from './failure.js';
+import { indexFailures, listFailedCase, titleFailure } from './failure.js';
+import { listNextStep } from './next.js';
 import { describeTally, lookOf } from './outcomes.js';
 import { listGaps, noteShards, noteSimulation } from './state.js';
 
@@ -18,11 +20,6 @@ export function answerLines(record: RunRecord): LabelledLine[] {
   if (leading) return [...answerFailed(record, leading), ...gaps, ...noteTally(record), ...caveats];
   if (gaps.length > 0) return [...gaps, ...noteInterrupted(record), ...noteTally(record), ...caveats];
   return [...answerPassed(record), ...caveats];
-}
-
-/** The case that the answer is about: the first OOM, else the first failure. */
-export function findLeadingCase({ cases, firstOom }: RunRecord): CaseRecord | undefined {
-  return cases.find(({ id }) => id === firstOom?.case) ?? cases.find(isFailure);
 }
 
 function answerFailed(record: RunRecord, leading: CaseRecord): LabelledLine[] {

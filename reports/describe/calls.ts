@@ -1,7 +1,7 @@
 import type { Call } from '../../harness/record/evidence.js';
-import { formatDuration, formatStatus } from '../../harness/record/vocabulary.js';
+import { clip } from '../../harness/text/clean.js';
+import { formatDuration, formatStatus } from '../../harness/text/format.js';
 import type { Block } from '../text/blocks.js';
-import { clip } from '../text/clean.js';
 
 /** The calls as a table, oldest first, with the last one stressed when it is where the case failed. */
 export function tabulateCalls(calls: readonly Call[], endsInFailure: boolean): Block[] {

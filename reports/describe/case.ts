@@ -1,18 +1,13 @@
 // Every report describes a case through this file, so a new kind of case is taught here and nowhere else.
+
 import type { Crash, Sweep, Trims } from '../../harness/record/evidence.js';
+import { caseFolder, TRY_FILES } from '../../harness/record/layout.js';
 import type { CaseRecord } from '../../harness/record/schema.js';
-import {
-  caseFolder,
-  countOf,
-  formatBytes,
-  formatCount,
-  formatDuration,
-  formatStatus,
-  isFailure,
-} from '../../harness/record/vocabulary.js';
+import { isFailure } from '../../harness/record/vocabulary.js';
+import { cleanLine, clip } from '../../harness/text/clean.js';
+import { countOf, formatBytes, formatCount, formatDuration, formatStatus } from '../../harness/text/format.js';
+import { groupBy } from '../../harness/text/group.js';
 import { type LabelledLine, labelled } from '../text/blocks.js';
-import { cleanLine, clip } from '../text/clean.js';
-import { groupBy } from '../text/group.js';
 import { describeCall, nameCall } from './calls.js';
 import { lookOf } from './outcomes.js';
 import { listProgramFacts, placeInTest } from './program.js';
@@ -59,7 +54,7 @@ export function describeDetail(result: CaseRecord): string | undefined {
 export function listCaseFacts(result: CaseRecord): LabelledLine[] {
   const { boundary, outcome } = result;
   const ran = outcome !== 'not-run' && outcome !== 'skipped';
-  const planLine = boundary?.line === undefined ? '' : ` (plan.txt, line ${boundary.line})`;
+  const planLine = boundary?.line === undefined ? '' : ` (${TRY_FILES.plan}, line ${boundary.line})`;
   return [
     ...labelled(
       boundary?.status ? 'Call' : 'Last call',

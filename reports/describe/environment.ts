@@ -1,6 +1,6 @@
 import type { Device } from '../../harness/record/environment.js';
 import type { RunRecord } from '../../harness/record/schema.js';
-import { formatBytes } from '../../harness/record/vocabulary.js';
+import { formatBytes } from '../../harness/text/format.js';
 import { type LabelledLine, labelled } from '../text/blocks.js';
 import { formatFigure } from './evidence.js';
 

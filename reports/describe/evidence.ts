@@ -1,9 +1,10 @@
 // What was observed around a case's end: figures, experiments, the driver's log, calls and output.
 import type { Evidence, Experiment, ExperimentName, Snapshot } from '../../harness/record/evidence.js';
 import type { CaseRecord } from '../../harness/record/schema.js';
-import { formatBytes, formatCount, isFailure } from '../../harness/record/vocabulary.js';
+import { isFailure } from '../../harness/record/vocabulary.js';
+import { clipToEnd } from '../../harness/text/clean.js';
+import { formatBytes, formatCount } from '../../harness/text/format.js';
 import { type Block, section } from '../text/blocks.js';
-import { clipToEnd } from '../text/clean.js';
 import { tabulateCalls } from './calls.js';
 
 const MAX_LOG_LENGTH = 8000;

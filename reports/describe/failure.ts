@@ -1,20 +1,16 @@
 // One distinct failure: what happened, why, under which conditions, and what to do next.
+
 import type { Explanation, Failure } from '../../harness/record/findings.js';
 import type { CaseRecord, RunRecord } from '../../harness/record/schema.js';
-import {
-  countOf,
-  formatCommand,
-  formatCount,
-  formatDuration,
-  formatPercent,
-  listSome,
-} from '../../harness/record/vocabulary.js';
+import { cleanLine, clip, endSentence } from '../../harness/text/clean.js';
+import { countOf, formatCount, formatPercent, listSome } from '../../harness/text/format.js';
+import { groupBy } from '../../harness/text/group.js';
 import { type LabelledLine, labelled } from '../text/blocks.js';
-import { cleanLine, clip, endSentence } from '../text/clean.js';
 import { formatLines } from '../text/plain.js';
 import { describeDetail, describeEndingWithName } from './case.js';
+import { listNextStep } from './next.js';
 import { lookOf } from './outcomes.js';
-import { adviseOnProgram, listOomFacts } from './program.js';
+import { listOomFacts } from './program.js';
 import { noteSimulation } from './state.js';
 
 /** GitHub cuts an annotation at 4,096 characters. */
@@ -47,11 +43,9 @@ export function exampleOf(record: RunRecord, failure: Failure): CaseRecord | und
 
 /** Finds the failure that a case's details belong to. */
 export function indexFailures({ failures }: RunRecord): (result: CaseRecord) => Failure | undefined {
-  const byCase = new Map<string, Failure[]>();
-  for (const failure of failures) {
-    for (const id of failure.cases) byCase.set(id, [...(byCase.get(id) ?? []), failure]);
-  }
-  return (result) => byCase.get(result.id)?.find((failure) => shows(result, failure));
+  const pairs = failures.flatMap((failure) => failure.cases.map((id) => ({ id, failure })));
+  const byCase = groupBy(pairs, ({ id }) => id);
+  return (result) => byCase.get(result.id)?.find(({ failure }) => shows(result, failure))?.failure;
 }
 
 export function listFailure(record: RunRecord, failure: Failure): LabelledLine[] {
@@ -93,36 +87,6 @@ export function listExclusions(explanation: Explanation | undefined): LabelledLi
     ...labelled('Ruled out', explanation?.ruledOut.join(', ')),
     ...labelled('Unchecked', explanation?.unchecked.join(', ')),
   ];
-}
-
-export function listNextStep(record: RunRecord, result: CaseRecord | undefined): LabelledLine[] {
-  const forProgram = result && adviseOnProgram(result, record.folder);
-  if (forProgram) return labelled('Next', forProgram);
-  const advice = result && (result.explanation?.remedy ?? adviseOn(result, record));
-  // No call failed, so there is nothing to shrink.
-  if (advice && result?.outcome === 'timeout') return labelled('Next', endSentence(advice));
-  // A folder that starts with a dash would read as a flag.
-  const folder = record.folder.startsWith('-') ? `./${record.folder}` : record.folder;
-  const command = formatCommand(['pinprobe', 'repro', folder], record.environment.platform);
-  if (!advice) return labelled('Next', 'Shrink it to a small reproducer:', command);
-  return labelled(
-    'Next',
-    `${endSentence(advice)} To make ${advice.includes('reproducer') ? 'it' : 'a reproducer'}:`,
-    command,
-  );
-}
-
-function adviseOn({ outcome }: CaseRecord, { settings }: RunRecord): string | undefined {
-  switch (outcome) {
-    case 'hung':
-      return `If the call is only slow on this machine, raise --stall-timeout from ${formatDuration(settings.stallTimeoutMs)}`;
-    case 'timeout':
-      return 'The case was still progressing: raise --timeout or lower --cycles';
-    case 'killed':
-      return 'Look for what ended the process: a job limit, a watchdog or the system log';
-    default:
-      return undefined;
-  }
 }
 
 function listUnsettled(failure: Failure | undefined): LabelledLine[] {

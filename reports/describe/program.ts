@@ -1,9 +1,9 @@
 // What there is to say of a user's own program.
 import type { Holding, Import, ProgramRecord } from '../../harness/record/program.js';
 import type { CaseRecord } from '../../harness/record/schema.js';
-import { caseFolder, countOf, formatBytes, formatCount, formatTest } from '../../harness/record/vocabulary.js';
+import { clip } from '../../harness/text/clean.js';
+import { countOf, formatBytes, formatCount, formatTest } from '../../harness/text/format.js';
 import { type LabelledLine, labelled } from '../text/blocks.js';
-import { clip } from '../text/clean.js';
 
 const SOURCES = { trace: '', 'driver-log': "the driver's log", output: "the program's own words" };
 const MEMORY = { pinned: 'pinned memory', device: 'GPU memory', ambiguous: '' };
@@ -49,21 +49,6 @@ export function describeImport({ module, distribution, version, origin }: Import
 /** `tests/test_pools.py::test_leak (call)`. A failed test's message names it already. */
 export function placeInTest({ program, outcome }: CaseRecord): string {
   return program?.test && outcome !== 'error' ? clip(formatTest(program.test), 500) : '';
-}
-
-/** Undefined where a reproducer can be made, which is the next step then. */
-export function adviseOnProgram(result: CaseRecord, runFolder: string): string | undefined {
-  const { program, outcome, explanation } = result;
-  if (!program || program.oom?.source === 'trace') return undefined;
-  if (outcome === 'error' && program.exitCode === undefined)
-    return 'Check the name and PATH. No shell reads the command.';
-  const log = `Its output is in ${runFolder}/${caseFolder(result)}/output.log.`;
-  if (explanation) return `${explanation.remedy} ${log}`;
-  const more =
-    program.tracing === 'memory' && result.boundary?.returned !== false ? ' --trace all shows every driver call.' : '';
-  if (outcome === 'timeout') return `Raise --timeout if it is only slow.${more} ${log}`;
-  if (outcome === 'killed') return `Look for what ended the process: a job limit, a watchdog or the system log. ${log}`;
-  return outcome === 'crashed' ? `${log}${more}` : log;
 }
 
 function describeTests({ passed, failed, skipped }: NonNullable<ProgramRecord['tests']>): string {

@@ -1,15 +1,15 @@
 // How far the run got, and what it ran on. These lines keep a partial or simulated run from passing for a real one.
 import type { RunRecord } from '../../harness/record/schema.js';
-import { countOf, formatCount, listSome } from '../../harness/record/vocabulary.js';
+import { countOf, formatCount, listSome } from '../../harness/text/format.js';
 import { type LabelledLine, labelled } from '../text/blocks.js';
 import type { Tone } from './outcomes.js';
 
-export type Verdict = {
+export type RunTitle = {
   word: string;
   tone: Tone;
 };
 
-export function judgeRun(record: RunRecord): Verdict {
+export function sumUpRun(record: RunRecord): RunTitle {
   if (record.result === 'cancelled') return { word: 'cancelled', tone: record.counts.failed > 0 ? 'bad' : 'warn' };
   if (record.result === 'failed') return { word: 'failed', tone: 'bad' };
   return listGaps(record).length > 0 ? { word: 'inconclusive', tone: 'warn' } : { word: 'passed', tone: 'good' };
@@ -17,7 +17,7 @@ export function judgeRun(record: RunRecord): Verdict {
 
 /** `pinprobe: failed (simulated)`. */
 export function titleRun(record: RunRecord): string {
-  return `pinprobe: ${judgeRun(record).word}${record.simulated ? ' (simulated)' : ''}`;
+  return `pinprobe: ${sumUpRun(record).word}${record.simulated ? ' (simulated)' : ''}`;
 }
 
 /** Each reason why the run is no full verdict on its cases. Empty only for a finished run that passed or failed. */

@@ -1,8 +1,8 @@
 // Lays out any set of cases as tables: some factors name the rows, the others the columns.
 import type { CaseRecord } from '../../harness/record/schema.js';
+import { cleanLine, clip } from '../../harness/text/clean.js';
+import { groupBy } from '../../harness/text/group.js';
 import { nameCase } from '../describe/case.js';
-import { cleanLine, clip } from '../text/clean.js';
-import { groupBy } from '../text/group.js';
 
 export type Grid = {
   /** What all its cases share and other cases of the run do not: `allocator=host-alloc`. Often empty. */

@@ -1,14 +1,14 @@
 // Each case as a row that opens. A large run keeps most details compressed until the reader opens one.
 import { deflateSync } from 'node:zlib';
+import { findLeadingCase } from '../../harness/record/leading.js';
 import type { CaseRecord, RunRecord } from '../../harness/record/schema.js';
 import { isFailure } from '../../harness/record/vocabulary.js';
-import { findLeadingCase } from '../describe/answer.js';
+import { groupBy } from '../../harness/text/group.js';
 import { describeEnding, listCaseFacts, markCase, nameCase } from '../describe/case.js';
 import { listEvidence } from '../describe/evidence.js';
 import { listCause, listExclusions } from '../describe/failure.js';
 import { lookOf } from '../describe/outcomes.js';
 import { labelled } from '../text/blocks.js';
-import { groupBy } from '../text/group.js';
 import { escapeHtml, formatHtml, formatHtmlLines } from './markup.js';
 import { plotTrend } from './plot.js';
 

@@ -1,12 +1,12 @@
 // report.html: one file that loads nothing.
 import { createHash } from 'node:crypto';
 import type { RunRecord } from '../../harness/record/schema.js';
-import { countOf } from '../../harness/record/vocabulary.js';
+import { countOf } from '../../harness/text/format.js';
 import { answerLines } from '../describe/answer.js';
 import { listEnvironment } from '../describe/environment.js';
 import { exampleOf, listFailure, titleFailure } from '../describe/failure.js';
 import { listNotes } from '../describe/notes.js';
-import { judgeRun, titleRun } from '../describe/state.js';
+import { sumUpRun, titleRun } from '../describe/state.js';
 import { anchorOf, drawCases } from './cases.js';
 import { drawGrids } from './grid.js';
 import { escapeHtml, formatHtmlLines } from './markup.js';
@@ -41,7 +41,7 @@ export function renderHtml(record: RunRecord): string {
 <body>
 <main>
 <header><h1>${title}</h1><nav>${sections.map((one) => `<a href="#${one.id}">${one.title}</a>`).join('')}</nav></header>
-<section id="answer" class="${judgeRun(record).tone}" aria-label="Answer">${formatHtmlLines(answerLines(record))}</section>
+<section id="answer" class="${sumUpRun(record).tone}" aria-label="Answer">${formatHtmlLines(answerLines(record))}</section>
 ${sections.map((one) => `<section id="${one.id}"><h2>${one.title}</h2>\n${one.body}</section>`).join('\n')}
 </main>
 <script>${SCRIPT}</script>

@@ -1,6 +1,7 @@
 // Blocks as GitHub's Markdown. No text can open a tag, a link, a heading or a table cell.
+
+import { cleanLine, cleanText } from '../../harness/text/clean.js';
 import { type Block, type LabelledLine, proseOf, type Table } from './blocks.js';
-import { cleanLine, cleanText } from './clean.js';
 
 /** An underscore inside a word is no emphasis, so CUDA_ERROR_OUT_OF_MEMORY stays as people search for it. */
 const MARKUP = /[\\`*[\]<>|&~$#]|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])|:(?=\/\/)|(?<=\bwww)\./giu;

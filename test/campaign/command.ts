@@ -5,7 +5,8 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import { packageRoot } from '../../harness/package.js';
-import { buildPart, partFileName } from '../../harness/toolchain/build.js';
+import { buildPart } from '../../harness/toolchain/build.js';
+import { partFileName } from '../../harness/toolchain/parts.js';
 
 export const partIn = (work, part) => join(work, partFileName(part));
 

@@ -1,7 +1,7 @@
 // Between them, these plans make every driver call that a plan or a helper process can. `deaths.ts` checks that.
 import { planFor } from '../../harness/matrix/scenario.js';
+import { makeRequest } from '../../harness/options/request.js';
 import { selectCases } from '../../harness/run/cases.js';
-import { checkOptions } from '../../harness/run/options.js';
 
 const PROLOGUE = `cuInit
 gpu = cuDeviceGet
@@ -41,7 +41,7 @@ const FROM_MATRIX = [
 export const PLANS = [
   ...BY_HAND.map((body) => (cycles) => `${PROLOGUE}\nrepeat ${cycles}\n${body}\nend\ncuCtxPopCurrent\n`),
   ...FROM_MATRIX.map((words) => {
-    const [{ values }] = selectCases(checkOptions({ set: [...words.split(' '), 'size=16KiB'] }), [0]).cases;
+    const [{ values }] = selectCases(makeRequest({ set: [...words.split(' '), 'size=16KiB'] }), [0]).cases;
     return (cycles) => planFor(values, cycles, { ordinal: 0, otherOrdinals: [1], hasDefaultHostPool: true });
   }),
 ];

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { readJournal } from '../../harness/journal/read.js';
-import { resultOf } from '../../harness/supervisor/outcome.js';
+import { resultOf } from '../../harness/probe/outcome.js';
 import { buildPart } from '../../harness/toolchain/build.js';
 import { LINUX, scratch, waitFor } from '../support/cli.js';
 

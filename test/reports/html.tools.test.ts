@@ -6,7 +6,7 @@ import { execa } from 'execa';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import type { RunRecord } from '../../harness/record/schema.js';
 import { renderHtml } from '../../reports/index.js';
-import { startChromium } from '../../scripts/chromium.mjs';
+import { openPage, startChromium } from '../support/browser.js';
 import { makeLargeRun, makeOomRun, makeRunQuoting, makeUnfinishedRuns } from './records.js';
 import { AWKWARD_TEXTS } from './texts.js';
 
@@ -24,7 +24,7 @@ afterAll(async () => {
 
 function open(record: RunRecord, options = {}) {
   writeFileSync(join(folder, 'report.html'), renderHtml(record));
-  return chromium.open(join(folder, 'report.html'), options);
+  return openPage(chromium, join(folder, 'report.html'), options);
 }
 
 it('shows the answer, loads nothing and raises no error, for every kind of run', async () => {
@@ -32,14 +32,14 @@ it('shows the answer, loads nothing and raises no error, for every kind of run',
     'First OOM: cuMemPoolCreate': makeOomRun(),
     ...makeUnfinishedRuns(),
   })) {
-    const page = await open(run);
+    const { page, requests, errors } = await open(run);
     expect(await page.evaluate(`document.getElementById('answer').innerText.replace('\\n', ': ')`)).toContain(opening);
-    expect([page.requests.length, page.errors]).toEqual([1, []]);
+    expect([requests.length, errors]).toEqual([1, []]);
   }
 });
 
 it.each(['light', 'dark'])('has a contrast of 4.5 or more for all text in %s', async (scheme) => {
-  const page = await open(
+  const { page } = await open(
     makeOomRun({
       cases: [...makeOomRun().cases.slice(0, 20), ...(Object.values(makeUnfinishedRuns())[1]?.cases.slice(20) ?? [])],
     }),
@@ -63,14 +63,14 @@ it.each(['light', 'dark'])('has a contrast of 4.5 or more for all text in %s', a
 });
 
 it('goes from the grid to a case and back by keyboard', async () => {
-  const page = await open(makeOomRun());
+  const { page } = await open(makeOomRun());
   const focused = () => page.evaluate('document.activeElement.title || document.activeElement.parentElement.id');
-  for (const key of ['Tab', 'Tab', 'Tab', 'Tab']) await page.press(key);
+  for (const key of ['Tab', 'Tab', 'Tab', 'Tab']) await page.keyboard.press(key);
   expect(await focused()).toBe('legacy-revoke-on-on-fresh');
-  for (const key of ['ArrowLeft', 'ArrowRight', 'ArrowDown', 'Enter']) await page.press(key);
+  for (const key of ['ArrowLeft', 'ArrowRight', 'ArrowDown', 'Enter']) await page.keyboard.press(key);
   await expect.poll(focused, PATIENT).toBe('case-per-thread-keep-on-on-reuse');
   expect(await page.evaluate('document.activeElement.parentElement.innerText')).toContain('cuMemPoolDestroy');
-  for (const key of ['Tab', 'Enter']) await page.press(key);
+  for (const key of ['Tab', 'Enter']) await page.keyboard.press(key);
   expect(await focused()).toBe('per-thread-keep-on-on-reuse');
 });
 
@@ -79,37 +79,39 @@ it('filters 4,800 cases and unpacks the one that is opened', async () => {
   Object.assign(run.cases.find(({ id }) => id === 'per-thread-keep-on-off-reuse-27mib') ?? {}, {
     message: 'naïve <i>',
   });
-  const page = await open(run);
+  const { page, errors } = await open(run);
   expect(await page.evaluate(`document.querySelectorAll('.grid a').length`)).toBe(4800);
   expect(await page.evaluate(`document.querySelector('.tall').scrollTop`)).toBeGreaterThan(0);
   await page.evaluate(`document.getElementById('filter').focus()`);
-  await page.type('27MiB per-thread-keep-on-off-reuse');
+  await page.keyboard.insertText('27MiB per-thread-keep-on-off-reuse');
   expect(await page.evaluate(`document.getElementById('shown').innerText`)).toBe('1 of 4800');
-  for (const key of ['Tab', 'Enter']) await page.press(key);
+  for (const key of ['Tab', 'Enter']) await page.keyboard.press(key);
   await expect
     .poll(() => page.evaluate('document.activeElement.parentElement.innerText'), PATIENT)
     .toMatch(/naïve <i>.*Address space.*cuMemPoolDestroy/s);
-  expect(page.errors).toEqual([]);
+  expect(errors).toEqual([]);
 });
 
 it('shows the evidence without scripts, and fits a phone', async () => {
-  const page = await open(makeOomRun(), { scripts: false, width: 380 });
+  const { page } = await open(makeOomRun(), { scripts: false, width: 380 });
   expect(await page.evaluate('document.body.innerText')).toContain('Failed to create CPU mapping');
   expect(await page.evaluate('document.documentElement.scrollWidth')).toBeLessThanOrEqual(380);
 });
 
 it("shows a child's markup as text", async () => {
-  const page = await open(makeRunQuoting(AWKWARD_TEXTS.join(' ')));
+  const { page } = await open(makeRunQuoting(AWKWARD_TEXTS.join(' ')));
   expect(await page.evaluate(`document.querySelectorAll('img, #intruder').length`)).toBe(0);
   expect(await page.evaluate('document.body.innerText')).toContain('<b id="intruder">');
 });
 
 it("makes the README's picture from a run folder", async () => {
   writeFileSync(join(folder, 'report.html'), renderHtml(makeOomRun()));
-  await execa(process.execPath, ['scripts/screenshot.mjs', folder, join(folder, 'report.png')]);
+  await execa(process.execPath, ['scripts/run.mjs', 'scripts/screenshot.ts', folder, join(folder, 'report.png')]);
   const png = readFileSync(join(folder, 'report.png'));
   expect([png.toString('latin1', 1, 4), png.readUInt32BE(16)]).toEqual(['PNG', 920]);
   expect(png.length).toBeLessThan(150_000);
-  const refused = await execa(process.execPath, ['scripts/screenshot.mjs', join(folder, 'none')], { reject: false });
+  const refused = await execa(process.execPath, ['scripts/run.mjs', 'scripts/screenshot.ts', join(folder, 'none')], {
+    reject: false,
+  });
   expect([refused.exitCode, refused.stderr]).toEqual([2, expect.stringContaining('There is no report.html')]);
 });

@@ -49,7 +49,7 @@ it('counts a crash or hang as a failure, and a case that could not start as an e
 
 it("puts the diagnosis in the failure's body", () => {
   const body = read(makeRun([makeCase('a', OOM)], { simulated: true })).testsuite.testcase[0].failure['#text'];
-  expect(body).toMatch(/address space exhausted.*pinprobe repro pinprobe-out.*Simulated.*127.6 TiB.*cuCtxPushCurrent/s);
+  expect(body).toMatch(/Address space exhausted.*pinprobe repro pinprobe-out.*Simulated.*127.8 TiB.*cuCtxPushCurrent/s);
 });
 
 it.each(Object.entries(makeUnfinishedRuns()))('has an error for "%s"', (opening, run) => {

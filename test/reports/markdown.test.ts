@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { diagnose } from '../../harness/diagnosis/diagnose.js';
 import { renderFirstOom, renderSummary } from '../../reports/index.js';
 import { formatMarkdown } from '../../reports/text/markdown.js';
 import {
@@ -67,10 +68,10 @@ describe('first-oom.md', () => {
   it.each([
     '# First OOM: cuMemPoolCreate, address-space (simulated)\n',
     'cuMemPoolCreate(pool=p) returned CUDA_ERROR_OUT_OF_MEMORY (2): out of memory (plan.txt, line 6)',
-    '| Address space used | 13 GiB | 127.6 TiB |',
+    '| Address space used | 13 GiB | 127.8 TiB |',
     '| Descriptors or handles | 41 | unavailable |',
     '| Swap free | unavailable | 0 bytes |',
-    '| GPU memory free | unavailable | unavailable |',
+    '| GPU memory free | unavailable | 79 GiB |',
     '| A small pinned allocation | 4 KiB | worked |',
     '| The same call again |  | hung or crashed |',
     'Collecting evidence ended at retry',
@@ -83,9 +84,9 @@ describe('first-oom.md', () => {
 
   it("calls a Windows collector's missing figure unavailable, and leaves out Linux's", () => {
     const run = makeRun([makeCase('a', { ...OOM, evidence: { start: {} } })]);
-    run.environment.platform = 'win32';
-    expect(renderFirstOom(run)).toContain('| Shared GPU memory budget | unavailable | unavailable |');
-    expect(renderFirstOom(run)).not.toContain('ulimit');
+    const text = renderFirstOom(diagnose({ ...run, environment: { ...run.environment, platform: 'win32' } }));
+    expect(text).toContain('| Shared GPU memory budget | unavailable | unavailable |');
+    expect(text).not.toContain('ulimit');
   });
 
   it('holds no control characters', () => {

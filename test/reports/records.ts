@@ -1,7 +1,9 @@
-// Run records made by hand, so that the tests of reports do not depend on how diagnosis words things.
+// Observations made by hand, and diagnosed as a run's are.
+
+import { diagnose } from '../../harness/diagnosis/diagnose.js';
 import type { Call } from '../../harness/record/evidence.js';
-import { type CaseRecord, type RunRecord, runSchema } from '../../harness/record/schema.js';
-import { isFailure } from '../../harness/record/vocabulary.js';
+import { type CaseRecord, observedSchema, type RunRecord } from '../../harness/record/schema.js';
+import { summarizeTry } from '../../harness/record/tries.js';
 
 export const GIB = 2 ** 30;
 export const DEFAULT_FACTORS = {
@@ -28,12 +30,12 @@ export function makeCase(id: string, changes: Partial<CaseRecord> = {}): CaseRec
     cyclesCompleted: 200,
     boundary: makeCall('cuCtxPopCurrent', { cycle: 199 }),
     lastCalls: ['cuMemFreeAsync', 'cuMemPoolDestroy', 'cuCtxPopCurrent'].map((api) => makeCall(api, { cycle: 199 })),
-    tries: [{ outcome: changes.outcome ?? 'passed', api: null, status: null }],
+    tries: [summarizeTry({ outcome: 'passed', ...changes } as never)],
     shownTry: 1,
     durationMs: 2200,
     trend: {
       cycle,
-      addressSpace: cycle.map((at) => (13 + at) * GIB),
+      addressSpace: cycle.map((at) => 13 * GIB + (at % 8) * 1024),
       resident: cycle.map(() => GIB / 8),
       descriptors: cycle.map(() => null),
     },
@@ -70,7 +72,16 @@ export const OOM = failAt(
   {
     evidence: {
       start: { ramAvailable: 125 * GIB, addressSpaceUsed: 13 * GIB, descriptors: 41, addressSpaceLimit: 'unlimited' },
-      failure: { ramAvailable: 124 * GIB, addressSpaceUsed: 130_662 * GIB, swapFree: 0, liveUncappedPools: 519 },
+      failure: {
+        ramAvailable: 124 * GIB,
+        gpuFree: 79 * GIB,
+        addressSpaceUsed: 130_900 * GIB,
+        addressSpaceTotal: 2 ** 47,
+        swapFree: 0,
+        poolCap: 'unlimited',
+        liveUncappedPools: 519,
+        uncappedPoolReservation: 252 * GIB,
+      },
       experiments: [
         { name: 'small-allocation', status: 0, bytes: 4096 },
         { name: 'reserve-address', status: 2, bytes: 252 * GIB },
@@ -80,14 +91,6 @@ export const OOM = failAt(
       cutShortAt: 'retry',
     },
     outputTail: 'buffer at 0x7f0012340000',
-    explanation: {
-      cause: 'address-space',
-      certainty: 'shown',
-      summary: 'address space exhausted. 519 live uncapped pools reserve 252 GiB each (127.6 TiB of 128 TiB).',
-      ruledOut: ['host RAM (124 GiB available)', 'GPU memory (79 GiB free)'],
-      unchecked: ['file descriptors'],
-      remedy: 'set maxSize on these pools, or destroy them.',
-    },
   },
 );
 export const CRASH = failAt('crashed', makeCall('cuMemPoolTrimTo', { returned: false, status: null }), {
@@ -105,14 +108,7 @@ export const NOT_RUN = {
 export const skip = (message: string): Partial<CaseRecord> => ({ ...NOT_RUN, outcome: 'skipped', message });
 
 export function makeRun(cases: CaseRecord[], changes: Partial<RunRecord> = {}): RunRecord {
-  const count = (outcome: string) => cases.filter((result) => result.outcome === outcome).length;
-  const [failed, passed, skipped] = [cases.filter(isFailure).length, count('passed'), count('skipped')];
-  const oom = cases.find(({ outcome }) => outcome === 'oom');
-  const isGreen = passed > 0 && changes.complete !== false;
-  const withoutFailure = isGreen ? 'passed' : 'inconclusive';
-  const verdict = failed > 0 ? 'failed' : withoutFailure;
-  const result = changes.cancelled ? 'cancelled' : verdict;
-  return runSchema.parse({
+  const observed = observedSchema.parse({
     schemaVersion: 1,
     tool: { name: 'pinprobe', version: '0.1.0' },
     runId: 'run-1',
@@ -149,38 +145,9 @@ export function makeRun(cases: CaseRecord[], changes: Partial<RunRecord> = {}): 
     problem: null,
     notices: [],
     cases,
-    result,
-    counts: { total: cases.length, passed, failed, skipped, notRun: cases.length - passed - failed - skipped },
-    firstOom: oom ? { case: oom.id, api: oom.boundary?.api, cause: oom.explanation?.cause } : null,
-    conditions: [],
-    failures: groupFailures(cases),
-    warnings: [],
-    assurance: result === 'passed' ? 'A green matrix does not clear an application.' : null,
     ...changes,
   });
-}
-
-function groupFailures(cases: CaseRecord[]): RunRecord['failures'] {
-  const groups = new Map<string, RunRecord['failures'][number]>();
-  for (const { id, outcome, boundary, explanation } of cases.filter(isFailure)) {
-    const kind = {
-      outcome,
-      api: boundary?.api ?? null,
-      status: boundary?.status ?? null,
-      cause: explanation?.cause ?? null,
-    };
-    const group = groups.get(JSON.stringify(kind)) ?? {
-      ...kind,
-      cases: [],
-      tries: { failed: 3, total: 10, low: 0.108, high: 0.603 },
-      conditions: [{}],
-      when: cases.length > 1 ? `fails when the ${outcome} factors hold` : null,
-      unsettled: null,
-    };
-    group.cases.push(id);
-    groups.set(JSON.stringify(kind), group);
-  }
-  return [...groups.values()];
+  return { ...diagnose(observed), ...changes };
 }
 
 export const makeOomRun = (changes: Partial<RunRecord> = {}) =>
@@ -213,7 +180,6 @@ export function makeRunQuoting(text: string): RunRecord {
       message: text,
       outputTail: text,
       evidence: { start: {}, driverLog: text, cutShortAt: text },
-      explanation: structuredClone(explanation) as never,
     }),
     failAt('crashed', call, { crash: { code: text, name: text, module: text, offset: text } }),
     failAt('mismatch', call, { message: text }),
@@ -221,6 +187,8 @@ export function makeRunQuoting(text: string): RunRecord {
     { message: text },
   ].map((changes, index) => makeCase(`c${index}`, { ...changes, factors: { [`f${text}`]: `${index}${text}` } }));
   const run = makeRun(cases, { simulated: true, folder: text, problem: text, notices: [text], startedAt: text });
+  run.cases[0].explanation = structuredClone(explanation) as never;
+  for (const failure of run.failures) failure.cause &&= 'unexplained';
   run.warnings = [{ kind: 'growth', text, cases: ['c4'] }];
   run.settings.simulate = text;
   for (const failure of run.failures) Object.assign(failure, { when: text, unsettled: { text, command: text } });

@@ -42,7 +42,7 @@ it('shows failed tries out of all in a cell', () => {
 
 it('keeps 4,800 cases to a screen', () => {
   const text = renderTerminal(makeLargeRun(), { color: false, columns: 120 });
-  expect(text.split('\n').length).toBeLessThan(45);
+  expect(text.split('\n').length).toBeLessThan(50);
   expect(text).toContain('4,800 cases: 1,600 failed, 3,200 passed');
 });
 

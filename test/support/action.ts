@@ -5,7 +5,8 @@ import { execaNode } from 'execa';
 
 /** What a runner checks out: no node_modules, and a bundle made now, since the committed one may lag. */
 export async function checkOutAction(folder) {
-  for (const path of ['action.yml', 'package.json', 'probe-cpp']) cpSync(path, join(folder, path), { recursive: true });
+  for (const path of ['action.yml', 'package.json', 'probe-cpp', 'python'])
+    cpSync(path, join(folder, path), { recursive: true });
   const entry = join(folder, /^ {2}main: (.+)$/m.exec(readFileSync('action.yml', 'utf8'))[1]);
   await execaNode('scripts/bundle-action.mjs', ['--out', entry]);
   return entry;

@@ -1,11 +1,11 @@
 // Tracing without a GPU: a stand-in driver over the simulator, a stand-in CUPTI, and a program that uses them.
 import { createHash } from 'node:crypto';
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { buildPart } from '../../harness/toolchain/build.js';
 import { cached } from '../../harness/toolchain/cache.js';
 import { compileProgram, findCompiler } from '../../harness/toolchain/compiler.js';
-import { runInto } from './cli.js';
+import { pinprobe, readRecord, runInto } from './cli.js';
 
 const FIXTURES = 'test/fixtures/tracer';
 
@@ -47,4 +47,15 @@ export async function buildStandIns(target = 'host' as 'host' | 'win-x64') {
 export async function runOwn(words, options = {}) {
   const ran = await runInto(words, options);
   return { ...ran, warnings: ran.record?.warnings.map(({ text }) => text).join('\n') };
+}
+
+/** Deletes every verdict from a run's record, and returns the record that `report` then writes. */
+export async function judgeAfresh(out) {
+  const { result, counts, firstOom, conditions, failures, warnings, assurance, ...observed } = readRecord(out);
+  const cases = observed.cases.map(({ id, kind, device, factors, cyclesPlanned, shownTry, durationMs, facts }) => {
+    return { id, kind, device, factors, cyclesPlanned, shownTry, durationMs, facts };
+  });
+  writeFileSync(join(out, 'run.json'), JSON.stringify({ ...observed, problem: null, cases }));
+  await pinprobe(['report', out]);
+  return readRecord(out);
 }

@@ -72,7 +72,7 @@ test('of more than ten distinct failures, the first OOM leads and the rest are c
 
 test("a child's text is shown, and never obeyed", async () => {
   const { stdout, commands } = await step({ case: ONE_CASE, simulate: 'print=500:cuInit+crash:cuMemPoolCreate' });
-  expect(stdout).toMatch(/^::error::simulated noise/m);
+  expect(stdout).toMatch(/^: :error::simulated noise/m);
   expect(stdout).not.toContain('##[');
   expect(commands.map(({ name }) => name)).toEqual(['group', 'endgroup', 'group', 'endgroup', 'error']);
   expect(commands.at(-1).properties).toContain('Crash');
@@ -81,7 +81,7 @@ test("a child's text is shown, and never obeyed", async () => {
 test.each([
   [{ cycles: 'many' }, '--cycles takes a whole number'],
   [{ command: 'rum' }, 'Unknown command'],
-  [{ command: 'build', cycles: 3 }, 'Unknown flag'],
+  [{ command: 'build', cycles: 3 }, 'Unknown argument'],
   [{ flags: '--set "size=1MiB' }, 'The input flags has a quote that is never closed'],
   [{ driver: './absent-driver', simulate: false }, 'absent-driver'],
 ])('%j is inconclusive, with one annotation that says why', async (inputs, reason) => {

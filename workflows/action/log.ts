@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { endGroup, startGroup } from '@actions/core';
-import type { RunRecord } from '../../harness/index.js';
+import { disarmWorkflowCommands, type RunRecord } from '../../harness/index.js';
 
 const MAX_CASES_SHOWN = 10;
 
@@ -15,7 +15,7 @@ export async function fold<Result>(
   process.stdout.write(`::stop-commands::${token}\n`);
   try {
     // The log's viewer still draws `##[error]` and `##[endgroup]` while commands are stopped.
-    return await work((text) => process.stdout.write(text.replaceAll('##[', '## [')));
+    return await work((text) => process.stdout.write(disarmWorkflowCommands(text)));
   } finally {
     process.stdout.write(`\n::${token}::\n`);
     endGroup();

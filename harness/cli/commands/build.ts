@@ -1,6 +1,3 @@
-import { UserError } from '../../errors.js';
-import { cite } from '../../text/printable.js';
-import { TARGETS } from '../../toolchain/build.js';
 import { type Exported, exportParts } from '../../toolchain/export.js';
 import { type Command, EXIT } from '../command.js';
 import { present } from '../present.js';
@@ -11,11 +8,12 @@ export const buildCommand: Command = {
   example: 'pinprobe build --target win-x64 --out probe',
   flags: ['target', 'out', 'json'],
   async run({ flags }, terminal) {
-    const wanted = flags.target ?? 'host';
-    const target = TARGETS.find((known) => known === wanted.toLowerCase());
-    if (!target) throw new UserError(`Unknown --target ${cite(wanted)}. Choose from: ${TARGETS.join(', ')}.`);
     present(
-      await exportParts({ target, out: flags.out ?? 'pinprobe-build', signal: terminal.signal }),
+      await exportParts({
+        target: flags.target ?? 'host',
+        out: flags.out ?? 'pinprobe-build',
+        signal: terminal.signal,
+      }),
       formatExported,
       flags,
       terminal,

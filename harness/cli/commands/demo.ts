@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { run } from '../../commands/run.js';
+import { runCases } from '../../commands/run.js';
 import type { RunRecord } from '../../record/schema.js';
 import { type Command, EXIT } from '../command.js';
 import { presentRecord, progressOutput, withProgress } from '../present.js';
@@ -21,17 +21,14 @@ export const demoCommand: Command = {
     const output = progressOutput(flags, terminal);
     output.write(INTRODUCTION);
     const options = { out: flags.out ?? 'pinprobe-demo', probe: flags.probe, simulate: FAULT };
-    const record = await withProgress(flags, terminal, (observer) => run({ ...options, ...observer }));
+    const record = await withProgress(flags, terminal, (observer) => runCases(options, observer));
     const result = presentRecord(record, flags, terminal);
     if (!record.complete) return record.result === 'failed' ? { ...result, exitCode: EXIT.inconclusive } : result;
     const found = foundPlantedFault(record);
     output.write(`\nThe demo ${found ? 'found' : 'did not find'} its planted fault.\n`);
     if (!found) return { record, exitCode: EXIT.failed };
     output.write(`Now it shrinks the first failure, as \`pinprobe repro\` does.\n`);
-    const ending = await thenRepro({ ...flags, repro: true }, terminal, async () => ({
-      record,
-      exitCode: EXIT.passed,
-    }));
+    const ending = await thenRepro({ ...flags, repro: true }, terminal, { record, exitCode: EXIT.passed });
     const reproduced = ending.repro !== undefined && ending.repro.verified !== 'none';
     return reproduced || ending.exitCode === EXIT.cancelled ? ending : { ...ending, exitCode: EXIT.failed };
   },

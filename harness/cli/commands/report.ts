@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { MERGED_FOLDER, openRun, report } from '../../commands/report.js';
+import { formatComparison } from '../../../reports/compare.js';
+import { MERGED_FOLDER, openRun, writeReports } from '../../commands/report.js';
 import { compareRuns } from '../../compare/compare.js';
-import { formatComparison } from '../../compare/format.js';
-import { RECORD_FILE } from '../../folder/layout.js';
-import { expandGlob, hasWildcard } from '../../text/glob.js';
+import { expandGlob, hasWildcard } from '../../files/glob.js';
+import { RECORD_FILE } from '../../record/layout.js';
 import { type Command, EXIT } from '../command.js';
 import { present, presentRecord } from '../present.js';
 
@@ -15,7 +15,7 @@ export const reportCommand: Command = {
   example: 'pinprobe report shard-1 shard-2 --out merged',
   flags: ['out', 'json'],
   async run({ flags, operands }, terminal) {
-    return presentRecord(report(operands.flatMap(expandFolders), flags), flags, terminal);
+    return presentRecord(writeReports(operands.flatMap(expandFolders), flags), flags, terminal);
   },
 };
 

@@ -1,5 +1,5 @@
 import pTimeout from 'p-timeout';
-import { formatScan } from '../../scan/format.js';
+import { formatScan } from '../../../reports/scan.js';
 import { scanFiles } from '../../scan/scan.js';
 import { type Command, EXIT } from '../command.js';
 import { present } from '../present.js';

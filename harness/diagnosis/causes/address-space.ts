@@ -1,14 +1,14 @@
 // Address space: the limit set on it, the end of it, and the number of pieces it may be cut into.
-import { countOf, formatBytes, formatCount } from '../../record/vocabulary.js';
+import { countOf, formatBytes, formatCount } from '../../text/format.js';
 import { GIB, MIB } from '../../text/quantity.js';
 import { roomUnder } from '../figures.js';
+import { type Assessment, blame, clear, tight, unknown } from './assessment.js';
 import { neededAddressSpace, poolCap, ranOut, type Scene, START_ADDRESS_SPACE, worked } from './scene.js';
-import { blame, clear, tight, unknown, type Verdict } from './verdict.js';
 
 /** With less than this left, any call can fail for the driver's own bookkeeping. */
 const SCRAPS = 2 * MIB;
 
-export function checkAddressSpaceLimit(scene: Scene): Verdict | undefined {
+export function checkAddressSpaceLimit(scene: Scene): Assessment | undefined {
   const { addressSpaceLimit: limit, addressSpaceUsed: used } = scene.now;
   if (scene.environment.platform === 'win32') return undefined;
   if (limit === 'unlimited') return clear('ulimit -v (unlimited)');
@@ -33,7 +33,7 @@ export function checkAddressSpaceLimit(scene: Scene): Verdict | undefined {
   });
 }
 
-export function checkAddressSpace(scene: Scene): Verdict | undefined {
+export function checkAddressSpace(scene: Scene): Assessment | undefined {
   const { addressSpaceTotal: total, addressSpaceUsed: used, largestHole, addressSpaceLimit } = scene.now;
   if (total === undefined || used === undefined) return unknown('address space');
   const need = neededAddressSpace(scene);
@@ -44,7 +44,7 @@ export function checkAddressSpace(scene: Scene): Verdict | undefined {
   const usage = `${formatBytes(used)} of ${formatBytes(total)}`;
   const text = `address space (${usage} used)`;
   const gap = largestHole === undefined ? '' : `, the largest gap is ${formatBytes(largestHole)}`;
-  const exhausted = (sure: boolean, proof: string): Verdict =>
+  const exhausted = (sure: boolean, proof: string): Assessment =>
     blame(sure, {
       cause: 'address-space',
       headline: 'address space exhausted',
@@ -101,7 +101,7 @@ export function checkAddressSpace(scene: Scene): Verdict | undefined {
 /** One driver call makes a few mappings, and undoes them when it fails. */
 const MAPPINGS_PER_CALL = 8;
 
-export function checkMapCount({ now, environment }: Scene): Verdict | undefined {
+export function checkMapCount({ now, environment }: Scene): Assessment | undefined {
   const { mapCount, mapCountLimit } = now;
   if (environment.platform === 'win32' || mapCountLimit === 'unlimited') return undefined;
   if (mapCount === undefined || mapCountLimit === undefined) return unknown('memory mappings');

@@ -1,11 +1,11 @@
-import { formatCount } from '../../record/vocabulary.js';
+import { formatCount } from '../../text/format.js';
+import { type Assessment, blame, clear, tight, unknown } from './assessment.js';
 import { type Scene, worked } from './scene.js';
-import { blame, clear, tight, unknown, type Verdict } from './verdict.js';
 
 /** Starting the driver opens several device files, and closes them again when it fails. */
 const START_DESCRIPTORS = 8;
 
-export function checkDescriptors(scene: Scene): Verdict | undefined {
+export function checkDescriptors(scene: Scene): Assessment | undefined {
   const { descriptors, descriptorLimit: limit } = scene.now;
   const isWindows = scene.environment.platform === 'win32';
   const name = isWindows ? 'handles' : 'file descriptors';

@@ -1,7 +1,9 @@
 import type { Explanation } from '../../record/findings.js';
 import type { CaseRecord, ObservedRun } from '../../record/schema.js';
-import { joinWords } from '../../record/vocabulary.js';
+import { joinWords } from '../../text/format.js';
 import { checkAddressSpace, checkAddressSpaceLimit, checkMapCount } from './address-space.js';
+import type { Answer, Check } from './assessment.js';
+import { stateCause, textsOf } from './assessment.js';
 import { checkDescriptors } from './descriptors.js';
 import { explainKill } from './killed.js';
 import {
@@ -14,8 +16,7 @@ import {
 } from './memory.js';
 import { checkDeferredRelease, checkPerCallCeiling, checkPoolCap, checkRequestSize } from './request.js';
 import { ranOut, readScene, type Scene, worked } from './scene.js';
-import { weakenForUntraced } from './untraced.js';
-import type { Blame, Check, Verdict } from './verdict.js';
+import { explainUntraced } from './untraced.js';
 
 /** When several blame their resource, the first that is shown wins, else the first that is likely. */
 const CHECKS: readonly Check[] = [
@@ -44,11 +45,11 @@ export function explainCase(
   if (result.outcome !== 'oom') return undefined;
 
   const scene = readScene(result, environment);
-  const verdicts = CHECKS.flatMap((check) => check(scene) ?? []);
+  const assessments = CHECKS.flatMap((check) => check(scene) ?? []);
   // The counters were read before the retry. If that worked, whatever they show was not in the call's way.
-  const blamed = worked(scene, 'retry') ? [] : verdicts.filter((verdict) => verdict.kind === 'blamed');
+  const blamed = worked(scene, 'retry') ? [] : assessments.filter((assessment) => assessment.kind === 'blamed');
   const winner = blamed.find(({ certainty }) => certainty === 'shown') ?? blamed[0];
-  const others = verdicts.filter((verdict) => verdict !== winner);
+  const others = assessments.filter((assessment) => assessment !== winner);
   const ruledOut = textsOf(others, 'clear');
   const suspects = textsOf(others, 'tight', 'blamed');
   const cutShortAt = result.evidence?.cutShortAt;
@@ -57,34 +58,24 @@ export function explainCase(
     ...textsOf(others, 'unknown'),
     ...(cutShortAt ? [`whatever comes after ${cutShortAt} (it hung or crashed)`] : []),
   ];
-  const answer = winner ? stateCause(winner) : admitUnexplained(scene, ruledOut, suspects);
-  const explanation = { ...answer, ruledOut, unchecked };
-  const oom = result.program?.oom;
-  return oom && oom.source !== 'trace' ? weakenForUntraced(explanation, scene) : explanation;
-}
-
-type Answer = Omit<Explanation, 'ruledOut' | 'unchecked'>;
-
-function textsOf(verdicts: readonly Verdict[], ...kinds: Verdict['kind'][]): string[] {
-  return verdicts.filter(({ kind }) => kinds.includes(kind)).map(({ text }) => text);
-}
-
-function stateCause({ cause, certainty, headline, proof, remedy }: Blame): Answer {
-  const lead = certainty === 'likely' ? `Likely: ${headline}` : headline.charAt(0).toUpperCase() + headline.slice(1);
-  return { cause, certainty, summary: `${lead}. ${proof}`, remedy };
+  if (result.program?.oom && result.program.oom.source !== 'trace')
+    return explainUntraced(scene, winner, others, unchecked);
+  return { ...(winner ? stateCause(winner) : admitUnexplained(scene, ruledOut, suspects)), ruledOut, unchecked };
 }
 
 function admitUnexplained(scene: Scene, ruledOut: readonly string[], suspects: readonly string[]): Answer {
-  const unexplained = (finding: string, remedy: string): Answer => ({
+  const unexplained = (finding: string, remedy: string, suspectsDriver?: true): Answer => ({
     cause: 'unexplained',
     certainty: 'none',
     summary: `Unexplained. ${finding}${describeRetries(scene)}`,
     remedy,
+    suspectsDriver,
   });
   if (suspects.length > 0) {
     return unexplained(
       `No resource is shown to have run out, but ${joinWords(suspects)} can't be ruled out.`,
       'Give those more room and run again. If it still fails, suspect the driver, and file the reproducer.',
+      true,
     );
   }
   if (ruledOut.length === 0 || Object.keys(scene.now).length === 0) {
@@ -93,6 +84,7 @@ function admitUnexplained(scene: Scene, ruledOut: readonly string[], suspects: r
   return unexplained(
     'Every resource that was checked has room.',
     'Suspect the driver: try another version, and file the reproducer.',
+    true,
   );
 }
 

@@ -1,6 +1,6 @@
 import type { Explanation } from '../../record/findings.js';
 import type { CaseRecord } from '../../record/schema.js';
-import { countOf, formatBytes } from '../../record/vocabulary.js';
+import { countOf, formatBytes } from '../../text/format.js';
 import { roomUnder } from '../figures.js';
 import { CONTAINER_REMEDY, HOST_MEMORY_REMEDY } from './memory.js';
 

@@ -1,16 +1,16 @@
 // Memory itself, and the budgets that an OS puts on it.
-import { formatBytes } from '../../record/vocabulary.js';
+import { formatBytes } from '../../text/format.js';
 import { GIB, MIB } from '../../text/quantity.js';
 import { roomUnder } from '../figures.js';
+import { type Assessment, blame, clear, type Suspicion, tight, unknown } from './assessment.js';
 import { neededMemory, ranOut, type Scene, worked } from './scene.js';
-import { type Blame, blame, clear, tight, unknown, type Verdict } from './verdict.js';
 
 export const HOST_MEMORY_REMEDY =
   'Pin less at a time, stop what else uses RAM, or move to a machine with more. Pinned memory cannot be swapped out.';
 export const CONTAINER_REMEDY =
   "Raise the container's or job's memory limit, or pin less at a time. Free RAM on the host does not count.";
 
-export function checkHostMemory(scene: Scene): Verdict {
+export function checkHostMemory(scene: Scene): Assessment {
   const { ramAvailable, ramTotal, swapFree } = scene.now;
   if (ramAvailable === undefined) return unknown('host RAM');
   const need = neededMemory(scene, 'host');
@@ -30,7 +30,7 @@ export function checkHostMemory(scene: Scene): Verdict {
   );
 }
 
-export function checkContainerLimit(scene: Scene): Verdict | undefined {
+export function checkContainerLimit(scene: Scene): Assessment | undefined {
   const { containerLimit: limit, containerUsed: used, ramTotal } = scene.now;
   const name = "the container's memory limit";
   if (limit === undefined) return scene.environment.container ? unknown(name) : undefined;
@@ -52,7 +52,7 @@ export function checkContainerLimit(scene: Scene): Verdict | undefined {
   );
 }
 
-export function checkCommitLimit(scene: Scene): Verdict | undefined {
+export function checkCommitLimit(scene: Scene): Assessment | undefined {
   const { commitLimit: limit, commitUsed: used } = scene.now;
   const isWindows = scene.environment.platform === 'win32';
   if (limit === 'unlimited') return undefined;
@@ -75,7 +75,7 @@ export function checkCommitLimit(scene: Scene): Verdict | undefined {
   );
 }
 
-export function checkSharedGpuBudget(scene: Scene): Verdict | undefined {
+export function checkSharedGpuBudget(scene: Scene): Assessment | undefined {
   const { environment, driverModel, location, bytes, now } = scene;
   if (environment.platform !== 'win32' || driverModel === 'TCC' || location !== 'host') return undefined;
   const name = 'the shared GPU memory budget';
@@ -101,7 +101,7 @@ export function checkSharedGpuBudget(scene: Scene): Verdict | undefined {
 /** Reports put the limit near 1 GiB, some a little below. */
 const LOWEST_WSL_LIMIT = 0.75 * GIB;
 
-export function checkWslLimit(scene: Scene): Verdict | undefined {
+export function checkWslLimit(scene: Scene): Assessment | undefined {
   const { environment, location, bytes, now } = scene;
   if (!environment.wsl || location !== 'host' || bytes === undefined) return undefined;
   const name = "WSL's limit on pinned memory";
@@ -123,7 +123,7 @@ export function checkWslLimit(scene: Scene): Verdict | undefined {
 /** Roughly what a context takes on the GPU. */
 const CONTEXT_BYTES = 256 * MIB;
 
-export function checkDeviceMemory(scene: Scene): Verdict | undefined {
+export function checkDeviceMemory(scene: Scene): Assessment | undefined {
   const { kind, location, now, start, api } = scene;
   if (api === 'cuInit') return undefined;
   // Without a context there is no reading, so the one from the start of the run stands in.
@@ -135,7 +135,7 @@ export function checkDeviceMemory(scene: Scene): Verdict | undefined {
   if (location === 'host' || kind === 'reserve') return free < SCRAPS ? tight(text) : clear(text);
   const need = kind === 'start' ? CONTEXT_BYTES : neededMemory(scene, 'device');
   const total = now.gpuTotal ?? start.gpuTotal;
-  const verdict = weigh(
+  const assessment = weigh(
     scene,
     { room: free, need, provable: kind !== 'start' },
     {
@@ -147,9 +147,9 @@ export function checkDeviceMemory(scene: Scene): Verdict | undefined {
       text,
     },
   );
-  return isStale && verdict.kind === 'clear'
+  return isStale && assessment.kind === 'clear'
     ? unknown('GPU memory', `${formatBytes(free)} free${when}, no reading since`)
-    : verdict;
+    : assessment;
 }
 
 /** A counter never quite reaches 0: the OS and the driver keep some back. */
@@ -162,7 +162,11 @@ type Balance = {
   provable: boolean;
 };
 
-function weigh(scene: Scene, { room, need, provable }: Balance, details: Omit<Blame, 'kind' | 'certainty'>): Verdict {
+function weigh(
+  scene: Scene,
+  { room, need, provable }: Balance,
+  details: Omit<Suspicion, 'kind' | 'certainty'>,
+): Assessment {
   // Where it is not known which memory the call wanted, it may have wanted all its bytes here.
   const mayNeed = scene.location === undefined && scene.kind !== 'reserve' ? (scene.bytes ?? need) : need;
   if (room >= mayNeed + Math.max(4 * SCRAPS, mayNeed / 8)) return clear(details.text);

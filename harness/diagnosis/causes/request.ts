@@ -1,12 +1,12 @@
 // Causes that lie in the request itself: its size, its pool, its timing.
 
 import type { Snapshot } from '../../record/evidence.js';
-import { countOf, formatBytes } from '../../record/vocabulary.js';
+import { countOf, formatBytes } from '../../text/format.js';
 import { MIB } from '../../text/quantity.js';
+import { type Assessment, blame, clear, tight, unknown } from './assessment.js';
 import { neededAddressSpace, poolCap, ranOut, roundToPoolGrain, type Scene, worked } from './scene.js';
-import { blame, clear, tight, unknown, type Verdict } from './verdict.js';
 
-export function checkRequestSize(scene: Scene): Verdict | undefined {
+export function checkRequestSize(scene: Scene): Assessment | undefined {
   const { now, start, location, kind, api } = scene;
   const figures = { ...start, ...now };
   const isReservation = kind === 'reserve' || (kind === 'pool-create' && typeof poolCap(scene) === 'number');
@@ -32,7 +32,7 @@ function memoryAt(location: Scene['location'], { ramTotal, gpuTotal }: Snapshot)
   return [Math.max(ramTotal ?? Infinity, gpuTotal ?? Infinity), 'neither RAM nor GPU holds more than'];
 }
 
-export function checkPoolCap(scene: Scene): Verdict | undefined {
+export function checkPoolCap(scene: Scene): Assessment | undefined {
   const { kind, bytes, now } = scene;
   if (kind !== 'pool-alloc') return undefined;
   const cap = poolCap(scene);
@@ -64,7 +64,7 @@ export function checkPoolCap(scene: Scene): Verdict | undefined {
   });
 }
 
-export function checkDeferredRelease(scene: Scene): Verdict | undefined {
+export function checkDeferredRelease(scene: Scene): Assessment | undefined {
   const { pendingFrees } = scene.now;
   if (scene.kind === 'start') return undefined;
   if (pendingFrees === 0) return clear('pending frees (none)');
@@ -87,7 +87,7 @@ export function checkDeferredRelease(scene: Scene): Verdict | undefined {
 /** No driver is known to limit one call to less. Below it, a failure that spares small pieces is some other fault. */
 const LOWEST_CEILING = 64 * MIB;
 
-export function checkPerCallCeiling(scene: Scene): Verdict | undefined {
+export function checkPerCallCeiling(scene: Scene): Assessment | undefined {
   const { api, bytes, result } = scene;
   if (bytes === undefined || bytes < LOWEST_CEILING) return undefined;
   const name = 'a ceiling on one call';

@@ -1,20 +1,22 @@
 import type { Explanation } from '../../record/findings.js';
-import { formatBytes } from '../../record/vocabulary.js';
+import { formatBytes } from '../../text/format.js';
+import type { Assessment, Suspicion } from './assessment.js';
+import { stateCause, textsOf } from './assessment.js';
 import type { Scene } from './scene.js';
 
 /**
  * An OOM that only a log tells of has no arguments, and its counters were read later, if at all. A resource may have
  * been given back by then, so nothing is ruled out and nothing is shown.
  */
-export function weakenForUntraced(explanation: Explanation, scene: Scene): Explanation {
-  const tracing = scene.result.program?.tracing;
-  const { cause, certainty, summary, ruledOut, unchecked } = explanation;
-  const late = ruledOut.map((text) => `${text}: read after the failure`);
-  if (cause !== 'unexplained') {
-    const hedged =
-      certainty === 'shown' ? `Likely: ${summary.replace(/^[A-Z](?![A-Z])/, (c) => c.toLowerCase())}` : summary;
-    return { ...explanation, certainty: 'likely', summary: hedged, ruledOut: [], unchecked: [...late, ...unchecked] };
-  }
+export function explainUntraced(
+  scene: Scene,
+  winner: Suspicion | undefined,
+  others: readonly Assessment[],
+  unchecked: string[],
+): Explanation {
+  const late = textsOf(others, 'clear').map((text) => `${text}: read after the failure`);
+  if (winner)
+    return { ...stateCause({ ...winner, certainty: 'likely' }), ruledOut: [], unchecked: [...late, ...unchecked] };
   // An uncapped pool reserves hundreds of GiB, and what the failed test held may have gone back already.
   const { addressSpaceUsed: used = 0, addressSpaceTotal: total = Infinity } = scene.now;
   if (scene.kind === 'pool-create' && used > 0.9 * total) {
@@ -23,18 +25,18 @@ export function weakenForUntraced(explanation: Explanation, scene: Scene): Expla
       certainty: 'likely',
       summary: `Likely: address space exhausted. ${formatBytes(used)} of ${formatBytes(total)} was still reserved just after ${scene.api} failed.`,
       ruledOut: [],
-      unchecked: late.filter((text) => !text.startsWith('address space')),
+      unchecked: late,
       remedy: 'Set maxSize on pools, or destroy them. With tracing on, pinprobe counts them.',
     };
   }
   return {
-    cause,
-    certainty,
+    cause: 'unexplained',
+    certainty: 'none',
     summary: 'Unexplained. This OOM was not traced, so the call and the counters at that moment are not known in full.',
     ruledOut: [],
     unchecked: late,
     remedy:
-      REMEDIES[scene.api === 'cuInit' ? scene.api : (tracing ?? '')] ??
+      REMEDIES[scene.api === 'cuInit' ? scene.api : (scene.result.program?.tracing ?? '')] ??
       'The driver may not have been the one to refuse: look at the error itself.',
   };
 }

@@ -1,5 +1,5 @@
 // Terms under which failures cluster, for a fault that does not strike every time.
-import type { Tally } from '../statistics.js';
+import type { Tally } from '../../record/repro.js';
 import { LONGEST_TERM, MOST_TERMS } from './exact.js';
 import { priceTerm, scoreInside, scoreOutside, scoreTerms } from './score.js';
 import { holds, implies, type Row, type Table, type Term, tally } from './table.js';

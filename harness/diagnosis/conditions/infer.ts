@@ -1,5 +1,5 @@
 import type { Condition } from '../../record/findings.js';
-import type { Tally } from '../statistics.js';
+import type { Tally } from '../../record/repro.js';
 import { coverExactly, listSeparating } from './exact.js';
 import { coverLoosely, generalise } from './flaky.js';
 import { beatsChance, scoreTerms } from './score.js';

@@ -1,5 +1,7 @@
 // How well a set of terms accounts for the failures, and whether chance would do as well. All in natural logs.
-import { logChanceOfCluster, logChoose, logFactorial, type Tally } from '../statistics.js';
+
+import type { Tally } from '../../record/repro.js';
+import { logChanceOfCluster, logChoose, logFactorial } from '../statistics.js';
 import { holds, holdsAny, type Table, type Term, tally } from './table.js';
 
 /** The likelihood of the tries when each term has a rate of its own, less the price of naming the terms. */

@@ -1,6 +1,6 @@
 // Cases as rows and factor values as numbered literals: the form in which conditions are searched for.
 import type { Condition } from '../../record/findings.js';
-import type { Tally } from '../statistics.js';
+import type { Tally } from '../../record/repro.js';
 
 /** `total` counts the tries that passed or failed in the way under study. */
 export type Observation = Tally & {

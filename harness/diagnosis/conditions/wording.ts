@@ -1,7 +1,7 @@
 // Puts an inference into words, with the command that would settle what it leaves open.
 import type { Condition, Failure } from '../../record/findings.js';
 import type { ObservedRun } from '../../record/schema.js';
-import { countOf, formatCommand, formatCount, joinWords } from '../../record/vocabulary.js';
+import { countOf, formatCommand, formatCount, joinWords } from '../../text/format.js';
 import type { Gap } from './coverage.js';
 import type { Inference } from './infer.js';
 

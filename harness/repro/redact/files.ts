@@ -1,14 +1,14 @@
 // Takes private details out of files that are not plain text, and leaves them usable.
-import { cleanText } from '../../../reports/text/clean.js';
+import { quietly } from '../../errors.js';
+
+import { decodeText } from '../../files/decode.js';
+import { HEADER, slotOffset } from '../../journal/layout.js';
 import { parseNotes } from '../../journal/notes.js';
-import { HEADER_BYTES, parseJournal } from '../../journal/read.js';
-import { eraseOutputs, RECORD_BYTES, readRecord } from '../../journal/record.js';
-import { decodeText } from '../../text/read.js';
+import { parseJournal } from '../../journal/read.js';
+import { eraseOutputs, readRecord } from '../../journal/record.js';
+import { cleanText } from '../../text/clean.js';
 import { HOME_PATH, type Identity } from './identity.js';
 import { escapeText, type Hide, isCommonWord } from './text.js';
-
-const MAILBOX_AT = 128;
-const FAILURE_AT = 192;
 
 /** A log as clean UTF-8. Without its zero bytes, UTF-16 in the middle of it reads as the text that it is. */
 export function readLog(bytes: Buffer): string {
@@ -18,29 +18,21 @@ export function readLog(bytes: Buffer): string {
 /** Rewrites the notes, and erases GPU UUIDs and the IPC handle. Undefined for what is no whole journal. */
 export function redactJournal(original: Buffer, hide: Hide): Buffer | undefined {
   const bytes = Buffer.from(original);
-  if (!isWholeJournal(bytes)) return undefined;
-  bytes.fill(0, MAILBOX_AT, FAILURE_AT);
-  const slots = Array.from({ length: bytes.readUInt32LE(12) }, (_, slot) => HEADER_BYTES + slot * RECORD_BYTES);
-  for (const at of [FAILURE_AT, ...slots]) {
+  const journal = quietly(() => parseJournal(bytes));
+  if (!journal || journal.damage) return undefined;
+  bytes.fill(0, HEADER.mailbox, HEADER.failure);
+  const slots = Array.from({ length: bytes.readUInt32LE(HEADER.ringCapacity) }, (_, slot) => slotOffset(slot));
+  for (const at of [HEADER.failure, ...slots]) {
     if (readRecord(bytes, at)?.api === 'cuDeviceGetUuid') eraseOutputs(bytes, at);
   }
-  const area = bytes.subarray(bytes.length - bytes.readUInt32LE(20));
-  const notes = [...parseNotes(area.subarray(0, bytes.readUInt32LE(68)))].map(([key, value]) => {
+  const area = bytes.subarray(bytes.length - bytes.readUInt32LE(HEADER.notesCapacity));
+  const notes = [...parseNotes(area.subarray(0, bytes.readUInt32LE(HEADER.notesUsed)))].map(([key, value]) => {
     // The tracer keeps a failed call's record in a note, in hexadecimal.
     const text = /^\d+$/.test(value) || key.endsWith('.call.record') ? value : hide(value.replaceAll('\0', ''));
     return `${key}=${text.replaceAll('\\', '\\\\').replaceAll('\n', '\\n')}\n`;
   });
-  bytes.writeUInt32LE(area.fill(0).write(notes.join('')), 68);
+  bytes.writeUInt32LE(area.fill(0).write(notes.join('')), HEADER.notesUsed);
   return bytes;
-}
-
-function isWholeJournal(bytes: Buffer): boolean {
-  try {
-    const journal = parseJournal(bytes);
-    return journal !== undefined && journal.damage === undefined;
-  } catch {
-    return false;
-  }
 }
 
 /**

@@ -7,8 +7,8 @@ import type { JournalRecord } from '../../journal/record.js';
 import { parsePlan } from '../../plan/parse.js';
 import { type Instruction, MAX_STEPS, type Plan } from '../../plan/plan.js';
 import { printPlan } from '../../plan/print.js';
-import { countOf, formatCount, listSome } from '../../record/vocabulary.js';
 import { countRuns, fold } from '../../shrink/fold.js';
+import { countOf, formatCount, listSome } from '../../text/format.js';
 import { reuseNames } from './names.js';
 import { type Translation, translateCalls } from './translate.js';
 

@@ -1,8 +1,9 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { parseCommandLine } from '../../../harness/cli/arguments.js';
 import { COMMANDS } from '../../../harness/cli/main.js';
-import { runCli } from '../../../harness/index.js';
+import { list, pytest, runCli, UserError } from '../../../harness/index.js';
 import { ONE_CASE, PROLOGUE, pinprobe, scratch, scratchFile } from '../../support/cli.js';
 
 async function cli(words, stdoutTraits = {}) {
@@ -18,12 +19,12 @@ async function cli(words, stdoutTraits = {}) {
 
 test.each([
   ['frobnicate', 'Choose from: run, list,'],
-  ['list --cylces 3', "Unknown flag '--cylces' for list. Choose from: --out, --matrix,"],
+  ['list --cylces 3', 'Unknown argument: cylces. Choose from: --matrix,'],
   ['list --json=1', "--json takes no value, got '1'."],
   ['run --repro=yes', "--repro takes no value, got 'yes'."],
-  ['pytest -k pool', "Unknown flag '-k' for pytest. Put ARGS... after --."],
+  ['pytest -k pool', 'Unknown argument: k. Put ARGS... after --.'],
   ['report', 'report needs DIR. For example'],
-  ['list -x', "Unknown flag '-x'"],
+  ['list -x', 'Unknown argument: x'],
   ['list extra', "list did not expect 'extra'"],
   ['list --cycles', '--cycles needs a value'],
   ['list --set', '--set needs a value'],
@@ -48,7 +49,7 @@ test.each([
   ['list --simulate --driver x', 'cannot go with --driver'],
   ['list --plan x --matrix quick', 'neither --matrix nor --set'],
   ['list --plan nowhere.plan', 'Cannot read the plan nowhere.plan: no such file or folder.'],
-  ['build --target amiga', 'Choose from: host, win-x64'],
+  ['build --target amiga', '--target takes host, win-x64'],
   ['compare one', 'compare needs A B'],
 ])('pinprobe %s', async (line, message) => {
   const { exitCode, stdout, stderr } = await cli(line.split(' '));
@@ -74,6 +75,28 @@ test('lists work as PowerShell passes them', async () => {
   ).toBe(stdout);
 });
 
+test.each([
+  [['pytest', '--select', '-k pool', '--', '--x', '-k a'], { flags: { select: ['-k pool'] }, passed: ['--x', '-k a'] }],
+  [['repro', 'out', '--case', 'a,b'], { flags: { case: ['a', 'b'] }, operands: ['out'] }],
+  [['scan', '-', '007'], { operands: ['-', '007'] }],
+  [['exec', '--', 'tool', '--help', '--version', 'help'], { passed: ['tool', '--help', '--version', 'help'] }],
+])('%j is read as it was meant', (words, invocation) => {
+  expect(parseCommandLine(COMMANDS, words).invocation).toMatchObject(invocation);
+});
+
+test.each([
+  [() => pytest([], { verifyImports: 'cuda.core' }), "pytest(): unknown key 'verifyImports'"],
+  [() => pytest('tests', { junit: 'a.xml' }), "unknown key 'junit'"],
+  [() => list({ matrix: ['quick'] }), 'matrix takes a text or a number'],
+  [() => list({ case: { a: 1 } }), 'case takes a text or a list'],
+  [() => list({ programs: [{ exec: 3 }] }), 'program 1: exec takes a list of words'],
+  [() => list({ onProgress: 3 }), 'take a function'],
+  [() => list(null), 'takes an object of options'],
+])('the library refuses %s', async (call, message) => {
+  const error = await call().catch((thrown) => thrown);
+  expect([error instanceof UserError, error.message]).toEqual([true, expect.stringContaining(message)]);
+});
+
 describe('--config', () => {
   const listed = async (config, ...words) =>
     JSON.parse((await cli(['list', '--json', '--config', config, ...words])).stdout).cases;
@@ -87,6 +110,24 @@ describe('--config', () => {
       id: 'legacy-keep-trim-reset-fresh-size-4kib',
       cyclesPlanned: 9,
     });
+  });
+
+  test.each([
+    [{ matrix: 'quick', set: { size: '2MiB' } }, () => ['--plan', scratchFile('own.plan', PROLOGUE)], 'plan-own'],
+    [{ plan: 'nowhere.plan' }, () => ['--matrix', 'full'], 'legacy-keep-trim-reset-fresh'],
+    [{ simulate: true }, () => ['--driver', 'other.so'], 'legacy-keep-trim-reset-fresh'],
+    [{ driver: 'other.so', cycles: 'many' }, () => ['--simulate', '--cycles', '1'], 'legacy-keep-trim-reset-fresh'],
+  ])('%j gives way to a flag that cannot go with it', async (config, words, id) => {
+    expect((await listed(scratchFile('config.json', JSON.stringify(config)), ...words()))[0].id).toBe(id);
+  });
+
+  test.each([
+    [{ 'no-trace': true }, ['--trace', 'all'], 'all'],
+    [{ 'no-trace': true }, [], 'off'],
+    [{ trace: 'all' }, ['--no-trace'], 'off'],
+  ])('%j with %j traces %s', (config, words, mode) => {
+    const path = scratchFile('config.json', JSON.stringify(config));
+    expect(parseCommandLine(COMMANDS, ['exec', '--config', path, ...words]).invocation.flags.trace).toBe(mode);
   });
 
   test('has paths relative to itself', async () => {

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { compareRuns } from '../../../harness/compare/compare.js';
-import { formatComparison } from '../../../harness/compare/format.js';
 import { diagnose } from '../../../harness/diagnosis/diagnose.js';
 import type { CaseRecord, ObservedRun } from '../../../harness/record/schema.js';
+import { formatComparison } from '../../../reports/compare.js';
 import {
   CRASH,
   cross,

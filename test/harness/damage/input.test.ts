@@ -1,14 +1,15 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { execa } from 'execa';
+import { execa, execaSync } from 'execa';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { runCli } from '../../../harness/cli/main.js';
+import { decodeText } from '../../../harness/files/decode.js';
+import { describeCall } from '../../../harness/journal/calls.js';
 import { readJournal } from '../../../harness/journal/read.js';
 import { readPlanFile, rewritePlanFile } from '../../../harness/plan/file.js';
 import { parsePlan } from '../../../harness/plan/parse.js';
 import { printPlan } from '../../../harness/plan/print.js';
-import { decodeText } from '../../../harness/text/read.js';
 import { buildPart } from '../../../harness/toolchain/build.js';
 import { PLANS } from '../../campaign/plans.js';
 import { LINUX, scratch, scratchFile } from '../../support/cli.js';
@@ -20,19 +21,37 @@ async function list(...words) {
   return { ...(await runCli(['list', ...words], { stdout: sink, stderr: sink })), text };
 }
 
-test('a damaged plan is refused, or means the same to the probe as to the harness', () => {
-  let accepted = 0;
+test('a damaged plan is refused, or means the same to the probe as to the harness', async () => {
+  const [probe, simulator] = [await buildPart('probe'), await buildPart('simulator')];
+  const folder = scratch();
+  function runInProbe(plan) {
+    writeFileSync(join(folder, 'plan.txt'), plan);
+    execaSync(probe.path, [join(folder, 'plan.txt'), folder, '--driver', simulator.path], {
+      reject: false,
+      timeout: 5000,
+    });
+    const { ending, cyclesCompleted, records } = readJournal(join(folder, 'journal.bin'));
+    const calls = records.map((record) => ({ ...describeCall(record), line: 0, durationUs: 0 }));
+    for (const { args } of calls) delete args.pid;
+    return { ending, cyclesCompleted, calls };
+  }
+  const endings = [];
   const holds = (bytes) => {
     const text = decodeText(bytes);
     const plan = unlessRefused(() => parsePlan(text, 'plan'));
     if (!plan) return;
-    accepted++;
+    const given = rewritePlanFile({ text, plan }, 0, plan.cycles);
     const withDevice = (each) => printPlan(each).replaceAll('cuDeviceGet ordinal=0', 'cuDeviceGet');
-    expect(withDevice(parsePlan(rewritePlanFile({ text, plan }, 0, plan.cycles), 'copy'))).toBe(withDevice(plan));
+    expect(withDevice(parsePlan(given, 'copy'))).toBe(withDevice(plan));
+    if (plan.cycles > 100 || endings.length >= 60) return;
+    // The probe gets the damaged text itself, and then the harness's reading of it.
+    const ran = runInProbe(given);
+    expect(ran).toEqual(runInProbe(printPlan(plan)));
+    endings.push(ran.ending);
   };
   const plans = fc.oneof(...PLANS.map((makePlan) => damaged(Buffer.from(makePlan(3)))));
   fc.assert(fc.property(plans, holds), { ...SEEDED, numRuns: 2000 });
-  expect(accepted).toBeGreaterThan(20);
+  expect(endings.filter((ending) => ending === 'completed').length).toBeGreaterThan(20);
 });
 
 test('a damaged config file gives cases or a clear error', async () => {
@@ -62,10 +81,10 @@ test.each([
   ['--plan', 'of one long word', `cuInit ${'x'.repeat(4e6)}`, 'expected name=value'],
   ['--plan', 'of one long list', `cuMemAlloc size=1${',000'.repeat(1e6)}`, 'could be one number or a list'],
   ['--config', 'over 1 MiB', ' '.repeat((1 << 20) + 1), 'the limit is 1 MiB'],
-  ['--config', 'nested deeply', '{"set":'.repeat(1e5), 'nested more than 32 deep'],
+  ['--config', 'nested deeply', '{"set":'.repeat(1e5), 'nested too deeply'],
   ['--config', 'of open comments', '/* '.repeat(3e5), 'not valid JSON'],
-  ['--config', 'with NaN', '{\n  "timeout": "5s",\n  "cycles": NaN,\n  "repeat": 2\n}', "(Unexpected token 'N')."],
-  ['--config', 'with a null value', '{"set": {"size": "1MiB", "pool": null}}', "set 'pool' takes a text or a list"],
+  ['--config', 'with NaN', '{\n  "timeout": "5s",\n  "cycles": NaN,\n  "repeat": 2\n}', 'line 3: not valid JSON'],
+  ['--config', 'with a null value', '{"set": {"size": "1MiB", "pool": null}}', 'set takes an object such as'],
   ['--config', 'for a newer format', '{"version": 2}', "unknown key 'version'"],
 ])('%s %s is refused', async (flag, _, content, message) => {
   expect(await list(flag, scratchFile('input', content))).toMatchObject({

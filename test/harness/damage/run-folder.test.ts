@@ -3,14 +3,15 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { openRun, report } from '../../../harness/commands/report.js';
-import { run } from '../../../harness/commands/run.js';
+import { report, run } from '../../../harness/commands/library.js';
+import { openRun } from '../../../harness/commands/report.js';
 import { compareRuns } from '../../../harness/compare/compare.js';
-import { formatComparison } from '../../../harness/compare/format.js';
 import { RunFolder } from '../../../harness/folder/folder.js';
-import { HEADER_BYTES, parseJournal, readJournal } from '../../../harness/journal/read.js';
-import { notRun } from '../../../harness/run/tries.js';
-import { resultOf } from '../../../harness/supervisor/outcome.js';
+import { HEADER_BYTES } from '../../../harness/journal/layout.js';
+import { parseJournal, readJournal } from '../../../harness/journal/read.js';
+import { resultOf } from '../../../harness/probe/outcome.js';
+import { notRun } from '../../../harness/record/tries.js';
+import { formatComparison } from '../../../reports/compare.js';
 import { renderTerminal } from '../../../reports/index.js';
 import { readRecord, scratch, scratchFile } from '../../support/cli.js';
 import { damaged, edited, flipBit, SEEDED, unlessRefused } from './damage.js';
@@ -164,7 +165,7 @@ test.each([
 });
 
 test.each([
-  ['deep nesting', '['.repeat(1e6), 'nested more than 32 deep'],
+  ['deep nesting', '['.repeat(1e6), 'nested too deeply'],
   ['a cut inside a very long text', `{"problem": "${'a\\n'.repeat(6e6)}`, 'not valid JSON, or cut off'],
 ])('run.json with %s is refused', (_, text, message) => {
   expect(() => openRun(scratchFile('run.json', text))).toThrow(message);

@@ -315,6 +315,7 @@ describe('unexplained', () => {
       ],
       unchecked: [],
       remedy: expect.stringContaining('Suspect the driver'),
+      suspectsDriver: true,
     });
   });
 

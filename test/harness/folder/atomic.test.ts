@@ -1,8 +1,8 @@
 import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { run } from '../../../harness/commands/run.js';
-import { makeFolder, temporaryName } from '../../../harness/folder/atomic.js';
+import { run } from '../../../harness/commands/library.js';
+import { makeFolder, temporaryName } from '../../../harness/files/atomic.js';
 import { RunFolder } from '../../../harness/folder/folder.js';
 import { ONE_CASE, readRecord, scratch } from '../../support/cli.js';
 

@@ -1,8 +1,10 @@
 // Run folders as each format version wrote them. They are never edited, and must always open.
-import { cpSync, readdirSync, readFileSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { FORMAT_VERSION, readJournal } from '../../../harness/journal/read.js';
+import { JOURNAL_VERSION } from '../../../harness/journal/layout.js';
+import { readJournal } from '../../../harness/journal/read.js';
 import { SCHEMA_VERSION } from '../../../harness/record/schema.js';
 import { pinprobe, readRecord, scratch, simulate } from '../../support/cli.js';
 
@@ -15,13 +17,16 @@ test("today's versions have a fixture", () => {
     SCHEMA_VERSION,
   );
   const journals = VERSIONS.map((version) => readFileSync(join(ROOT, version, 'finished', OOM_CASE, 'journal.bin')));
-  expect(journals.map((bytes) => bytes.readUInt32LE(8))).toContain(FORMAT_VERSION);
+  expect(journals.map((bytes) => bytes.readUInt32LE(8))).toContain(JOURNAL_VERSION);
 });
 
 describe.each(VERSIONS)('a run folder of %s', (version) => {
   function copyOf(name) {
     const folder = scratch();
     cpSync(join(ROOT, version, name), folder, { recursive: true });
+    // Traces are mostly zeros, and are stored packed.
+    for (const name of readdirSync(folder, { recursive: true }).filter((each) => each.endsWith('.gz')))
+      writeFileSync(join(folder, name.slice(0, -3)), gunzipSync(readFileSync(join(folder, name))));
     return folder;
   }
   const observed = ({ cases }) => cases.map(({ explanation: _concluded, ...rest }) => rest);
@@ -53,6 +58,42 @@ describe.each(VERSIONS)('a run folder of %s', (version) => {
       cyclesCompleted: 12,
     });
     expect(JSON.parse((await pinprobe(['repro', folder, '--json'])).stdout).verified).toBe('source');
+  });
+
+  test.each(['exec', 'pytest'])('of %s keeps its verdict, and its trace still becomes a reproducer', async (name) => {
+    const folder = copyOf(name);
+    const before = readRecord(folder);
+    expect((await pinprobe(['report', folder])).exitCode).toBe(1);
+    expect(observed(readRecord(folder))).toMatchObject(observed(before));
+    expect(readRecord(folder).firstOom).toEqual({
+      case: before.cases[0].id,
+      api: 'cuMemPoolCreate',
+      cause: 'address-space',
+    });
+    expect(JSON.parse((await pinprobe(['repro', folder, '--json'])).stdout).verified).toBe('source');
+  });
+
+  test.each([
+    ['cases.0.novelty', (record) => Object.assign(record.cases[0], { novelty: 1 })],
+    ['environment.counters.novelty', (record) => Object.assign(record.environment.counters, { novelty: 1 })],
+    [
+      "cases.1.explanation.cause = 'gremlins'",
+      (record) => Object.assign(record.cases[1].explanation, { cause: 'gremlins' }),
+    ],
+  ])('with %s from a later release opens, and is not rewritten', async (what, edit) => {
+    const folder = copyOf('finished');
+    const record = readRecord(folder);
+    edit(record);
+    writeFileSync(join(folder, 'run.json'), JSON.stringify(record));
+    expect(await pinprobe(['report', folder])).toMatchObject({
+      exitCode: 2,
+      stderr: expect.stringContaining(`has ${what}, which`),
+    });
+    expect(await pinprobe(['report', folder, '--out', scratch()])).toMatchObject({
+      exitCode: 1,
+      stdout: expect.stringContaining('left'),
+    });
+    expect([(await pinprobe(['compare', folder, folder])).exitCode, readRecord(folder)]).toEqual([0, record]);
   });
 
   test('is recovered when its harness had been killed', async () => {

@@ -100,7 +100,7 @@ test("leaves a document's own entities unexpanded", () => {
 test.each([
   ['UTF-8 with a BOM', (text) => `\uFEFF${text}`],
   ['UTF-16', (text) => Buffer.from(`\uFEFF${text}`, 'utf16le')],
-  ['Windows-1252', (text) => Buffer.from(text, 'latin1')],
+  ['declared Windows-1252', (text) => Buffer.from(text.replace('?>', ' encoding="windows-1252"?>'), 'latin1')],
   ['a blank first line', (text) => `\r\n${text}`],
 ])('reads %s', (_, encode) => {
   const path = save('saved.xml', encode(`<?xml version="1.0"?>\r\n${suite('<testcase name="größe"/>')}`));

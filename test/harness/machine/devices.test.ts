@@ -212,5 +212,7 @@ test.runIf(LINUX)('--probe refuses another format version, and a file that lost 
   const probe = scratchFile('probe', '#!/bin/sh\necho pinprobe-probe format 2\n');
   expect((await simulate('', ['--probe', probe])).stderr).toContain('chmod +x');
   chmodSync(probe, 0o755);
-  expect((await simulate('', ['--probe', probe])).stderr).toContain('has format version 2, and this pinprobe needs 1');
+  expect((await simulate('', ['--probe', probe])).stderr).toContain(
+    'has command line format version 2, and this pinprobe needs 1',
+  );
 });

@@ -250,7 +250,7 @@ describe('programs in --config', () => {
   test.each([
     [{}, 'programs takes a list'],
     [[{ exec: ['a'], pytest: [] }], 'either exec'],
-    [[{ exec: ['a'], timout: 3 }], "program 1 has the unknown key 'timout'"],
+    [[{ exec: ['a'], timout: 3 }], "program 1: unknown key 'timout'"],
     [[{ exec: ['a'], python: 'p' }], 'go with pytest'],
     [[{ exec: ['a'], cwd: 'nowhere' }], 'is not a folder'],
   ])('%j is refused', async (given, message) => {

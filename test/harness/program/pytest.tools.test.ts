@@ -1,4 +1,4 @@
-// Real pytest and xdist, from .ci/tools/pytest.sh, and a real wheel.
+// Real pytest and xdist, from .ci/tools/pytest.sh or the Python that PYTEST_PYTHON names, and a real wheel.
 import {
   existsSync,
   mkdirSync,
@@ -14,9 +14,9 @@ import { dirname, join, resolve } from 'node:path';
 import { execa } from 'execa';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { pinprobe, readRecord, scratch, waitFor } from '../../support/cli.js';
-import { buildStandIns, runOwn } from '../../support/tracer.js';
+import { buildStandIns, judgeAfresh, runOwn } from '../../support/tracer.js';
 
-const PYTHON = resolve('.cache/pytest/bin/python');
+const PYTHON = process.env.PYTEST_PYTHON ?? resolve('.cache/pytest/bin/python');
 const PRELUDE = readFileSync('test/fixtures/pytest/prelude.py', 'utf8');
 let env = {};
 beforeAll(async () => {
@@ -60,7 +60,8 @@ def test_third(): pin(1 << 52)
   test.each([[[]], [['--tb=no']], [['-n', '1']]])(
     'is that of the failed fixture, before its teardown, with %j',
     async (args) => {
-      const { exitCode, record, first, warnings, stdout } = await pytest(LEAK, [], args);
+      const { exitCode, record, first, warnings, stdout, out } = await pytest(LEAK, [], args);
+      expect(await judgeAfresh(out)).toEqual(record);
       expect([exitCode, record.firstOom]).toEqual([
         1,
         { case: 'pytest', api: 'cuMemPoolCreate', cause: 'address-space' },

@@ -3,11 +3,11 @@ import { copyFileSync, mkdirSync, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { readJournal } from '../../../harness/journal/read.js';
-import { readTrace } from '../../../harness/program/traces.js';
-import { caseFolder } from '../../../harness/record/vocabulary.js';
+import { caseFolder } from '../../../harness/record/layout.js';
 import { buildPart } from '../../../harness/toolchain/build.js';
+import { readTrace } from '../../../harness/trace/read.js';
 import { LINUX, PROLOGUE, pinprobe, scratch, scratchFile } from '../../support/cli.js';
-import { buildStandIns, runOwn } from '../../support/tracer.js';
+import { buildStandIns, judgeAfresh, runOwn } from '../../support/tracer.js';
 
 const HUGE = 2 ** 50;
 const SAY_OOM = 'say=CUDA error: out of memory';
@@ -167,6 +167,15 @@ test.each([
     PINPROBE_SIM: `${fault}:cuMemHostAlloc:after=1`,
   });
   expect(first).toMatchObject({ outcome, boundary: { api: 'cuMemHostAlloc', bytes: 8192, returned: false } });
+});
+
+test.each([
+  [[`pin=${HUGE}`, 'pin=1', 'leak-pools', SAY_OOM, 'exit=1']],
+  [[`pin=${HUGE}`, 'pin=1']],
+  [['pin=1', 'abort']],
+])('the verdicts on %j come back from its facts', async (script) => {
+  const { out, record } = await trace(script);
+  expect(await judgeAfresh(out)).toEqual(record);
 });
 
 test('time outside the driver is no stall', async () => {

@@ -5,7 +5,8 @@ import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { fitSize, packBundle } from '../../../harness/repro/bundle.js';
 import { showsSameFailure } from '../../../harness/repro/verify.js';
-import { buildPart, partFileName } from '../../../harness/toolchain/build.js';
+import { buildPart } from '../../../harness/toolchain/build.js';
+import { partFileName } from '../../../harness/toolchain/parts.js';
 import { CLI, isAlive, LINUX, ONE_CASE, pinprobe, readRecord, scratch, simulate, waitFor } from '../../support/cli.js';
 import { reproduce, unzipBundle } from './support.js';
 

@@ -6,7 +6,8 @@ import { expect, test } from 'vitest';
 import { parseJournal } from '../../../harness/journal/read.js';
 import { redactJournal } from '../../../harness/repro/redact/files.js';
 import { hiderFor, isCommonWord } from '../../../harness/repro/redact/text.js';
-import { buildPart, partFileName } from '../../../harness/toolchain/build.js';
+import { buildPart } from '../../../harness/toolchain/build.js';
+import { partFileName } from '../../../harness/toolchain/parts.js';
 import { LINUX, ONE_CASE, PROLOGUE, readRecord, scratch, simulate, simulatePlan } from '../../support/cli.js';
 import { reproduce, unzipBundle } from './support.js';
 

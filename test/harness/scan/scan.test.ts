@@ -5,9 +5,9 @@ import { zipSync } from 'fflate';
 import { describe, expect, test } from 'vitest';
 import { UserError } from '../../../harness/errors.js';
 import { scanText } from '../../../harness/scan/classify.js';
-import { formatScan } from '../../../harness/scan/format.js';
 import { LogScanner } from '../../../harness/scan/log.js';
 import { scanFiles } from '../../../harness/scan/scan.js';
+import { formatScan } from '../../../reports/scan.js';
 import { useFolder } from './files.js';
 
 const { folder, save } = useFolder();
@@ -49,9 +49,9 @@ describe('logs', () => {
     ['a BOM and CRLF', (text) => `\uFEFF${text.replaceAll('\n', '\r\n')}`],
     ['CR alone', (text) => text.replaceAll('\n', '\r')],
     ['UTF-16', (text) => utf16(`\uFEFF${text}`)],
-    ['big-endian UTF-16 with no BOM', (text) => utf16(text).swap16()],
-    ['Windows-1252', (text) => Buffer.from(text, 'latin1')],
-    ['gzip', (text) => gzipSync(utf16(text))],
+    ['big-endian UTF-16', (text) => utf16(`\uFEFF${text}`).swap16()],
+    ['UTF-8 after a stray byte', (text) => Buffer.concat([Buffer.from([0xe9, 0x20]), Buffer.from(text)])],
+    ['gzip', (text) => gzipSync(utf16(`\uFEFF${text}`))],
     ['job names and times', (text) => text.replace(/^/gm, 'CUDA pinned\tTest\t2026-01-02T03:04:05.0000000Z ')],
   ])("finds the test that ran first, not pytest's first report, in %s", async (_, encode) => {
     const file = save('session.log', encode(SESSION));
@@ -99,7 +99,8 @@ describe('logs', () => {
 
   test.each([
     ['UTF-16 after bytes', Buffer.concat([Buffer.from('building\n'.repeat(200)), utf16(`${PINNED}\r\n`)])],
-    ['bytes after UTF-16', Buffer.concat([utf16(`\uFEFF${'building\r\n'.repeat(200)}`), Buffer.from(`${PINNED}\r\n`)])],
+    ['Windows-1252', Buffer.from(`${'größe\r\n'.repeat(200)}${PINNED}\r\n`, 'latin1')],
+    ['UTF-16 with no BOM', utf16(`${'building\r\n'.repeat(200)}${PINNED}\r\n`)],
   ])('reads %s', async (_, bytes) => {
     expect((await scanFiles([save('mixed.log', bytes)])).firstOom).toMatchObject({ line: 201, kind: 'pinned' });
   });

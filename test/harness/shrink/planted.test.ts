@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { readText } from '../../../harness/files/read.js';
 import { repro, run } from '../../../harness/index.js';
 import { prepareNative } from '../../../harness/machine/native.js';
 import { findMistake } from '../../../harness/plan/check.js';
@@ -13,7 +14,6 @@ import { printPlan } from '../../../harness/plan/print.js';
 import { compileSource } from '../../../harness/repro/compile.js';
 import { keepSteps } from '../../../harness/shrink/edits.js';
 import { symptomOf } from '../../../harness/shrink/symptom.js';
-import { readText } from '../../../harness/text/read.js';
 import { LINUX, scratch } from '../../support/cli.js';
 
 const ONE = { stream: 'nonblocking', access: 'revoke', trim: 'on', reset: 'on', pool: 'fresh' };

@@ -13,9 +13,11 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { BuildError, buildPart, partFileName } from '../../../harness/toolchain/build.js';
+import { buildPart } from '../../../harness/toolchain/build.js';
 import { compileProgram, findCompiler } from '../../../harness/toolchain/compiler.js';
+import { BuildError } from '../../../harness/toolchain/error.js';
 import { exportParts } from '../../../harness/toolchain/export.js';
+import { partFileName } from '../../../harness/toolchain/parts.js';
 
 let root = '';
 vi.mock('../../../harness/package.js', () => ({ packageRoot: () => root }));

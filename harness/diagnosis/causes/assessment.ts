@@ -1,0 +1,49 @@
+import type { Cause, Explanation } from '../../record/findings.js';
+import type { Scene } from './scene.js';
+
+export type Suspicion = {
+  kind: 'blamed';
+  cause: Exclude<Cause, 'unexplained'>;
+  certainty: 'shown' | 'likely';
+  /** `address space exhausted` */
+  headline: string;
+  /** The figures, as sentences. */
+  proof: string;
+  remedy: string;
+  /** The resource and its figures, for when another cause wins. */
+  text: string;
+};
+
+/** What one check makes of one resource. `tight` is too near its limit to rule out, and not shown to be the cause. */
+export type Assessment = Suspicion | { kind: 'clear' | 'tight' | 'unknown'; text: string };
+
+/** Gives undefined when the resource does not exist here, or has no bearing on the call. */
+export type Check = (scene: Scene) => Assessment | undefined;
+
+export function blame(sure: boolean, details: Omit<Suspicion, 'kind' | 'certainty'>): Suspicion {
+  return { kind: 'blamed', certainty: sure ? 'shown' : 'likely', ...details };
+}
+
+export function clear(text: string): Assessment {
+  return { kind: 'clear', text };
+}
+
+export function tight(text: string): Assessment {
+  return { kind: 'tight', text };
+}
+
+export function unknown(resource: string, reason = 'no reading'): Assessment {
+  return { kind: 'unknown', text: `${resource} (${reason})` };
+}
+
+/** The part of an explanation that names the cause. */
+export type Answer = Omit<Explanation, 'ruledOut' | 'unchecked'>;
+
+export function textsOf(assessments: readonly Assessment[], ...kinds: Assessment['kind'][]): string[] {
+  return assessments.filter(({ kind }) => kinds.includes(kind)).map(({ text }) => text);
+}
+
+export function stateCause({ cause, certainty, headline, proof, remedy }: Suspicion): Answer {
+  const lead = certainty === 'likely' ? `Likely: ${headline}` : headline.charAt(0).toUpperCase() + headline.slice(1);
+  return { cause, certainty, summary: `${lead}. ${proof}`, remedy };
+}

@@ -1,0 +1,33 @@
+// What limits a program's result, above all how far it could be traced.
+import type { Facts } from '../../record/facts.js';
+import type { ProgramRecord } from '../../record/program.js';
+
+export function listProgramWarnings(facts: Facts, message: string | undefined): string[] {
+  const { warnings = [], processes, leftProcesses, junitProblems, output, tracing } = facts;
+  const untraced = warnings.length > 0 ? undefined : findTracingObstacle(facts);
+  return [
+    ...warnings,
+    untraced &&
+      `Driver calls were not traced: ${untraced}. OOMs are taken from the driver's log and the output instead.`,
+    ...junitProblems.filter((problem) => problem !== message),
+    processes.some(({ isFull }) => isFull) &&
+      'A process met more than 256 different OOMs. The later ones are only counted.',
+    output.wantedCupti &&
+      tracing !== 'off' &&
+      'The program asked for CUPTI, as a profiler does, and the tracer held it. Use --no-trace to profile.',
+    leftProcesses && 'The command left processes running, and they were ended.',
+  ].filter((text) => typeof text === 'string');
+}
+
+export function judgeTracing(facts: Facts): ProgramRecord['tracing'] {
+  const { tracing, processes } = facts;
+  if (tracing === 'off' || tracing === 'unavailable' || processes.some(({ problem }) => !problem)) return tracing;
+  return findTracingObstacle(facts) ? 'unavailable' : 'unused';
+}
+
+function findTracingObstacle({ tracing, obstacle, processes, driverLog }: Facts): string | undefined {
+  if (tracing === 'off') return 'tracing is off';
+  if (tracing === 'unavailable') return obstacle;
+  if (processes.length > 0) return processes.find(({ problem }) => problem)?.problem;
+  return driverLog && 'the driver was called, but it did not start or did not load the tracer';
+}

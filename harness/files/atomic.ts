@@ -1,0 +1,68 @@
+import { closeSync, existsSync, mkdirSync, openSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { errorCode, quietly, reasonOf, UserError } from '../errors.js';
+
+/** A large text comes in pieces, so that it is never in memory whole. */
+export type Content = string | Uint8Array | Generator<string>;
+
+const HELD_BY_ANOTHER = ['EPERM', 'EBUSY', 'EACCES'];
+const PATIENCE_MS = 2000;
+
+export function temporaryName(path: string): string {
+  return join(dirname(path), `.${basename(path)}.pinprobe-tmp`);
+}
+
+/** A reader sees the old content or the new, never a part of either. */
+export function replaceFile(path: string, content: Content): void {
+  replaceFiles([[path, content]]);
+}
+
+/** All are written before any is replaced, so a disk that fills leaves every one as it was. */
+export function replaceFiles(files: readonly (readonly [path: string, content: Content])[]): void {
+  let path = '';
+  try {
+    for (const file of files) {
+      [path] = file;
+      writeContent(temporaryName(path), file[1]);
+    }
+    for ([path] of files) whenReleased(() => renameSync(temporaryName(path), path));
+  } catch (error) {
+    // The first error is the one to report.
+    for (const [each] of files) quietly(() => rmSync(temporaryName(each), { force: true }));
+    throw new UserError(`Cannot write ${path}: ${reasonOf(error)}.`);
+  }
+}
+
+function writeContent(path: string, content: Content): void {
+  const file = openSync(path, 'w');
+  try {
+    const whole = typeof content === 'string' || content instanceof Uint8Array;
+    for (const piece of whole ? [content] : content) writeFileSync(file, piece);
+  } finally {
+    closeSync(file);
+  }
+}
+
+/** With its parents. Node's own `recursive` reports a full or read-only disk as "no such file", and can loop for ever. */
+export function makeFolder(path: string): void {
+  if (!existsSync(path) && dirname(path) !== path) makeFolder(dirname(path));
+  try {
+    mkdirSync(path);
+  } catch (error) {
+    if (!existsSync(path) || !statSync(path).isDirectory()) throw error;
+  }
+}
+
+/** On Windows a virus scanner or an indexer holds a new file for a moment, and it can be neither replaced nor removed. */
+export function whenReleased(action: () => void): void {
+  for (let waitedMs = 0, pauseMs = 5; ; waitedMs += pauseMs, pauseMs = Math.min(2 * pauseMs, 200)) {
+    try {
+      action();
+      return;
+    } catch (error) {
+      const held = process.platform === 'win32' && HELD_BY_ANOTHER.includes(errorCode(error) ?? '');
+      if (!held || waitedMs >= PATIENCE_MS) throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, pauseMs);
+    }
+  }
+}

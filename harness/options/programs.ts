@@ -1,0 +1,71 @@
+// The user's own programs as cases: from their options to what is run.
+
+import { existsSync, statSync } from 'node:fs';
+import { parse, relative, resolve } from 'node:path';
+import { UserError } from '../errors.js';
+import { expandGlob, hasWildcard } from '../files/glob.js';
+import type { Program } from '../program/program.js';
+import { DEFAULT_STALL_TIMEOUT_MS } from '../supervisor/stall.js';
+import { cite } from '../text/printable.js';
+import { splitWords } from '../text/split.js';
+import type { Options, ProgramEntry } from './read.js';
+
+/** Each selection of a pytest entry becomes a program of its own. Ids are made unique. */
+export function checkPrograms(run: Options): Program[] {
+  const taken = new Set<string>();
+  return (run.programs ?? [])
+    .flatMap((entry) => checkProgram(entry, run))
+    .map((program) => {
+      let { id } = program;
+      for (let copy = 2; taken.has(id); copy++) id = `${program.id}-${copy}`;
+      taken.add(id);
+      return { ...program, id };
+    });
+}
+
+/** What a program does not say for itself, it takes from the run. */
+function checkProgram(entry: ProgramEntry, run: Options): Program[] {
+  const { exec, pytest, name, python, env = {}, junit = [], verifyImport: verifyImports = [], select = [] } = entry;
+  const { timeout: timeoutMs = null, trace = 'memory', stallTimeout } = { ...run, ...entry };
+  if ((exec === undefined) === (pytest === undefined))
+    throw new UserError('A program needs either exec, with its command, or pytest, with its arguments.');
+  if (exec && !exec[0]) throw new UserError('exec needs a command. For example: pinprobe exec -- python train.py');
+  const words = [...(exec ?? pytest ?? [])];
+  if ([...words, ...Object.entries(env).flat()].some((word) => word?.includes('\0')))
+    throw new UserError('A command and its environment cannot hold a zero byte.');
+  const cwd = resolve(entry.cwd ?? '.');
+  if (!existsSync(cwd) || !statSync(cwd).isDirectory()) throw new UserError(`cwd ${cwd} is not a folder.`);
+  if (exec && (python !== undefined || verifyImports.length > 0 || select.length > 0))
+    throw new UserError('python, verify-import and select go with pytest, not with exec.');
+  if (pytest && junit.length > 0)
+    throw new UserError('junit goes with exec: the tests of pytest are known without it.');
+
+  const kind = exec ? 'exec' : 'pytest';
+  const selections = select.flatMap((text) => expandSelection(text, cwd));
+  const stalls = { stallTimeoutMs: stallTimeout ?? DEFAULT_STALL_TIMEOUT_MS, limitsStalls: stallTimeout !== undefined };
+  const common = { kind, cwd, env, timeoutMs, ...stalls, trace, junit, python, verifyImports } as const;
+  const title = name ?? (exec ? parse(exec[0] ?? '').name : '');
+  return (selections.length > 0 ? selections : [[]]).map((selection) => ({
+    ...common,
+    id: slugOf([kind, title, ...selection]),
+    words: [...words, ...selection],
+  }));
+}
+
+/** A path or a test's id is one word whatever it holds, and a wildcard selects each file. The rest is arguments. */
+function expandSelection(text: string, cwd: string): string[][] {
+  if (existsSync(resolve(cwd, text.split('::')[0] ?? ''))) return [[text]];
+  const words = splitWords('--select', text);
+  if (words.length === 0) throw new UserError('--select needs a path, a test or pytest arguments.');
+  if (words.length > 1 || text.startsWith('-') || text.includes('::') || !hasWildcard(text)) return [words];
+  const files = expandGlob(text, cwd).map((file) => relative(cwd, file));
+  if (files.length === 0) throw new UserError(`--select ${cite(text)} matches no file.`);
+  return files.map((file) => [file]);
+}
+
+/** The end of a long selection tells more than its start. */
+function slugOf([kind = '', ...words]: string[]): string {
+  const text = words.join(' ').toLowerCase();
+  const rest = (text.replace(/\.py\b/g, '').match(/[a-z0-9]+/g) ?? []).join('-').slice(-60);
+  return [kind, rest.replace(/^-/, '')].filter(Boolean).join('-');
+}

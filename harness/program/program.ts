@@ -1,0 +1,18 @@
+/** A user's command or pytest session, as a case. */
+export type Program = {
+  id: string;
+  kind: 'exec' | 'pytest';
+  /** The command, or pytest's arguments. */
+  words: string[];
+  cwd: string;
+  env: Readonly<Record<string, string>>;
+  /** Null for no limit. */
+  timeoutMs: number | null;
+  stallTimeoutMs: number;
+  /** `--stall-timeout` was given, so a call that takes longer ends the program. */
+  limitsStalls: boolean;
+  trace: 'memory' | 'all' | 'off';
+  junit: string[];
+  python: string | undefined;
+  verifyImports: string[];
+};

@@ -1,0 +1,76 @@
+// One try of a user's program: runs it, and returns what it showed.
+
+import { rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { quietly } from '../errors.js';
+import type { Facts, ProgramStart } from '../record/facts.js';
+import { TRY_FILES } from '../record/layout.js';
+import { trimDriverLog } from '../trace/driver-log.js';
+import { listTraceFiles, toMs } from '../trace/read.js';
+import { readFolderFacts } from './facts.js';
+import { watchJunit } from './junit.js';
+import { launchCommand } from './launch.js';
+import { OutputScanner } from './output.js';
+import type { Program } from './program.js';
+import { commandForPytest } from './pytest.js';
+import { summarizeSuite } from './suite.js';
+import type { Tracer } from './tracing.js';
+import { arrangeTracing } from './tracing.js';
+import { watchTraces } from './watch.js';
+
+export type ProgramTry = {
+  /** Absolute. */
+  folder: string;
+  /** The probe that starts the command and ends its descendants. Undefined where it could not be built. */
+  probe: string | undefined;
+  tracer: Tracer;
+  /** Added to the environment, before the program's own. */
+  env: Record<string, string>;
+  /** pinprobe's own JUnit report, which `--junit` must not take for the command's. */
+  ownJunit: string;
+  signal: AbortSignal | undefined;
+  onOutput: ((text: string) => void) | undefined;
+};
+
+export async function tryProgram(program: Program, given: ProgramTry): Promise<{ facts: Facts; durationMs: number }> {
+  const { folder, probe, tracer, ownJunit, signal, onOutput } = given;
+  const { cwd, timeoutMs, stallTimeoutMs } = program;
+  const command = program.kind === 'pytest' ? commandForPytest(program) : program.words;
+  const { env, ...tracing } = arrangeTracing(program, tracer, folder);
+  const start: ProgramStart = { command, ...tracing };
+  writeFileSync(join(folder, TRY_FILES.command), `${JSON.stringify(start)}\n`);
+  const readJunit = watchJunit(program.junit, cwd, ownJunit);
+  const output = new OutputScanner(onOutput);
+  const { exit, durationMs, outputTail, notes } = await launchCommand({
+    command,
+    cwd,
+    env: { ...given.env, ...env, PYTEST_CURRENT_TEST: undefined, ...program.env },
+    folder,
+    probe,
+    timeoutMs,
+    signal,
+    isStalled: watchTraces(folder, program.limitsStalls ? stallTimeoutMs : null),
+    onOutput: (chunk) => output.write(chunk),
+  });
+  const endedMs = toMs(process.hrtime.bigint());
+  const junit = program.junit.length > 0 && exit.type !== 'not-started' ? readJunit() : undefined;
+  const facts: Facts = {
+    ...start,
+    exit,
+    endedMs,
+    hungAfterMs: Math.min(stallTimeoutMs, (timeoutMs ?? Infinity) / 2),
+    output: output.finish(outputTail),
+    ...readFolderFacts(folder, program.kind, notes),
+    ...(junit && { tests: summarizeSuite(junit.tests), junitProblems: junit.problems }),
+  };
+  trimDriverLog(folder);
+  removeIdleTraces(folder, facts);
+  return { facts, durationMs };
+}
+
+/** Traces are large. Those of processes that the facts leave out hold nothing that a verdict could rest on. */
+function removeIdleTraces(folder: string, { processes }: Facts): void {
+  const listed = new Set(processes.map(({ file }) => file));
+  // Windows keeps a file that a dying process still maps. The next run removes it.
+  for (const file of listTraceFiles(folder)) if (!listed.has(file)) quietly(() => rmSync(join(folder, file)));
+}

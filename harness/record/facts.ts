@@ -1,0 +1,129 @@
+// What one try of a user's program showed. Nothing here is a verdict: diagnosis draws those, and can draw them again.
+// Times are milliseconds on the machine's monotonic clock, which every process of the try shares.
+
+import * as z from 'zod';
+import { callSchema, evidenceSchema, snapshotSchema } from './evidence.js';
+import { PROCESS_FILES } from './layout.js';
+import { holdingSchema, importSchema, PHASES, testPlaceSchema, testSchema } from './program.js';
+import { textOomSchema } from './scan.js';
+
+const exitSchema = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('exited'), code: z.number() }),
+  z.object({ type: z.literal('signalled'), signal: z.string() }),
+  /** We ended it. `survived`: it was still there after the kill, stuck in the kernel. */
+  z.object({ type: z.literal('stopped'), reason: z.enum(['stalled', 'timeout', 'cancelled']), survived: z.boolean() }),
+  z.object({ type: z.literal('not-started'), reason: z.string() }),
+]);
+export type Exit = z.infer<typeof exitSchema>;
+
+const traceFile = z.string().regex(PROCESS_FILES.trace);
+
+/** A process that started the driver, and so loaded the tracer. */
+const tracedProcessSchema = z.object({
+  file: traceFile,
+  processId: z.number(),
+  /** It ran its exit handlers. */
+  exited: z.boolean(),
+  /** Why it traced nothing. */
+  problem: z.string().optional(),
+  /** Its OOMs, with the repeats that `ooms` leaves out. */
+  oomCount: z.number(),
+  /** It met more different OOMs than the tracer has room for. */
+  isFull: z.boolean(),
+  /** The counters during its cuInit. Only for a process that made no call after that. */
+  start: snapshotSchema.optional(),
+  /** Oldest first, ending at the call in flight, else at the last. */
+  lastCalls: z.array(callSchema),
+  /** When the last of those began. */
+  lastCallMs: z.number().optional(),
+});
+export type TracedProcess = z.infer<typeof tracedProcessSchema>;
+
+const tracedOomSchema = z.object({
+  file: traceFile,
+  /** Which of that process's OOMs it is, from 0. */
+  index: z.number(),
+  call: callSchema,
+  /** The calls that led up to it, oldest first. */
+  callsBefore: z.array(callSchema),
+  startMs: z.number(),
+  test: testPlaceSchema.optional(),
+  /** The same call worked later. */
+  recovered: z.boolean(),
+  evidence: evidenceSchema,
+  holdings: z.array(holdingSchema),
+});
+export type TracedOom = z.infer<typeof tracedOomSchema>;
+
+const reportedTestSchema = testSchema.omit({ oom: true }).extend({
+  /** The OOM that one of its failures names, with the counters from before its teardown. */
+  named: z
+    .object({ oom: textOomSchema, phase: z.enum(PHASES).optional(), evidence: evidenceSchema.optional() })
+    .optional(),
+});
+export type ReportedTest = z.infer<typeof reportedTestSchema>;
+
+/** From pytest or `--junit`, in the order they ended or first failed. */
+const suiteSchema = z.object({
+  passed: z.number(),
+  failed: z.number(),
+  skipped: z.number(),
+  /** A very large suite leaves some out: passed tests first, and those that name an OOM last. */
+  listed: z.array(reportedTestSchema),
+  /** Failed tests that name an OOM and are not listed. */
+  unlistedOoms: z.number(),
+});
+export type Suite = z.infer<typeof suiteSchema>;
+
+const pytestSessionSchema = z.object({
+  /** Why pytest could not be imported. */
+  missing: z.string().optional(),
+  /** The first process saw its session to the end. */
+  finished: z.boolean(),
+  /** The tests that never ended, earliest first. */
+  running: z.array(testPlaceSchema.extend({ processId: z.number() })),
+  imports: z.array(importSchema),
+});
+export type PytestSession = z.infer<typeof pytestSessionSchema>;
+
+/** What is known before the command starts: a try's `command.json`. */
+export const programStartSchema = z.object({
+  command: z.array(z.string()),
+  /** The mode, if the tracer was offered to the program at all. */
+  tracing: z.enum(['memory', 'all', 'off', 'unavailable']),
+  /** Why tracing was unavailable. */
+  obstacle: z.string().optional(),
+  /** Only from release 0.1, which stored the obstacle as a whole warning. */
+  warnings: z.array(z.string()).optional(),
+});
+export type ProgramStart = z.infer<typeof programStartSchema>;
+
+export const factsSchema = programStartSchema.extend({
+  /** Absent, like `endedMs`, when nobody saw the end because the harness had been killed. */
+  exit: exitSchema.optional(),
+  endedMs: z.number().optional(),
+  /** A call that has been in flight this long when `--timeout` strikes counts as hung. */
+  hungAfterMs: z.number().optional(),
+  /** The machine's counters before and after. They are empty when there was no probe to read them. */
+  machine: z.object({ start: snapshotSchema, end: snapshotSchema }),
+  /** Descendants outlived the command, and were ended. */
+  leftProcesses: z.boolean(),
+  output: z.object({
+    tail: z.string(),
+    /** A full count, and the earliest few. */
+    ooms: z.object({ count: z.number(), examples: z.array(textOomSchema) }),
+    /** A profiler said that CUPTI was taken. */
+    wantedCupti: z.boolean(),
+  }),
+  /** Absent when the driver logged nothing. `apis` are the calls that ran out, each once, and `text` ends at the first. */
+  driverLog: z.object({ oomCount: z.number(), apis: z.array(z.string()), text: z.string().optional() }).optional(),
+  /** Of many processes, those with nothing to tell are left out. */
+  processes: z.array(tracedProcessSchema),
+  /** In the order they happened. */
+  ooms: z.array(tracedOomSchema),
+  pytest: pytestSessionSchema.optional(),
+  tests: suiteSchema.optional(),
+  /** Why a `--junit` file could not be taken in. */
+  junitProblems: z.array(z.string()),
+});
+export type Facts = z.infer<typeof factsSchema>;

@@ -1,0 +1,24 @@
+// What the scheduler is given, and what it tells.
+import type { CaseHeading, CaseRecord, TryResult } from '../record/schema.js';
+
+/** One case, ready to run. */
+export type Job = {
+  heading: CaseHeading;
+  /** Set when it is known not to be able to run. */
+  skipReason?: string | undefined;
+  /** Runs one fresh process, with its files in `folder`. Tries count from 1. */
+  runTry: (folder: string, tryNumber: number, onCycle: (cyclesCompleted: number) => void) => Promise<TryResult>;
+};
+
+export type Progress =
+  | { type: 'preparing' }
+  | { type: 'running'; position: number; total: number; case: CaseRecord; tryNumber: number; cyclesCompleted: number }
+  | { type: 'finished'; position: number; total: number; case: CaseRecord };
+
+export type Observer = {
+  /** Aborting ends the running case and finishes the reports. The run then resolves, marked as cancelled. */
+  signal?: AbortSignal | undefined;
+  onProgress?: ((progress: Progress) => void) | undefined;
+  /** What a user's own program prints, as it comes. */
+  onOutput?: ((text: string) => void) | undefined;
+};

@@ -1,0 +1,34 @@
+import { stripVTControlCharacters } from 'node:util';
+
+/** Controls but tab and newline, lone surrogates, what else XML forbids, and marks that reorder or break a line. */
+const UNPRINTABLE = /(?![\t\n])[\p{Cc}\p{Cs}\p{Bidi_Control}\u2028\u2029\ufffe\uffff]/gu;
+
+/** Drops colour codes and spells out every other unprintable character, as `\x00`. Keeps lines. */
+export function cleanText(text: string): string {
+  return stripVTControlCharacters(text).replace(/\r\n?/g, '\n').replace(UNPRINTABLE, spellOut);
+}
+
+/** The same, on one line. */
+export function cleanLine(text: string): string {
+  return cleanText(text).replace(/[\t\n]+/g, ' ');
+}
+
+/** The start of a text, in at most `length` UTF-16 units. */
+export function clip(text: string, length: number): string {
+  return text.length <= length ? text : `${text.slice(0, length - 3).replace(/[\ud800-\udbff]$/, '')}...`;
+}
+
+/** The end of a log, in at most `length` UTF-16 units. */
+export function clipToEnd(text: string, length: number): string {
+  return text.length <= length ? text : `...${text.slice(3 - length).replace(/^[\udc00-\udfff]/, '')}`;
+}
+
+/** Ends a text with a full stop, so that another sentence can follow. */
+export function endSentence(text: string): string {
+  return /[.!?]$/.test(text) ? text : `${text}.`;
+}
+
+function spellOut(character: string): string {
+  const code = character.charCodeAt(0);
+  return code < 0x100 ? `\\x${code.toString(16).padStart(2, '0')}` : `\\u${code.toString(16).padStart(4, '0')}`;
+}

@@ -1,0 +1,4 @@
+"""pinprobe's pytest plugin. Importing it does nothing: `pinprobe pytest` loads it.
+
+PYTEST_DONT_REWRITE
+"""

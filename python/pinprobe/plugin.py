@@ -1,0 +1,155 @@
+"""pinprobe's pytest plugin. It only observes, except that a failed --verify-import leaves no test to run.
+
+PYTEST_DONT_REWRITE
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import traceback
+from collections.abc import Generator
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from . import imports
+from .events import EventLog
+
+if TYPE_CHECKING:
+    from ctypes import CDLL
+
+    Report = pytest.TestReport | pytest.CollectReport
+    Wrapper = Generator[None, Any, None]
+
+# Only decides whether to read the counters. The harness decides what is an OOM.
+_MAY_BE_OOM = re.compile(r"out.?of.?memory|MemoryAllocation|alloc.*fail|fail.*alloc|unable to alloc", re.IGNORECASE)
+_MOST_TEXT = 6000
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    folder = os.environ.get("PINPROBE_CASE_FOLDER")
+    if folder:
+        config.pluginmanager.register(Observer(config, EventLog(folder)), "pinprobe-observer")
+
+
+class Observer:
+    def __init__(self, config: pytest.Config, events: EventLog) -> None:
+        self.config = config
+        self.events = events
+        self.modules = [name for name in os.environ.get("PINPROBE_VERIFY_IMPORTS", "").split(",") if name]
+        self.counters = _open_counters()
+        self.capture_count = 0
+        self.imports_hold = True
+        self.has_passed = False
+        self.left_early = False
+
+    def runs_tests(self) -> bool:
+        """False in xdist's first process, which only repeats what its workers report."""
+        return not self.config.pluginmanager.has_plugin("dsession")
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Wrapper:
+        name = collector.nodeid or "."
+        is_file = isinstance(collector, pytest.File)
+        if is_file:
+            self.events.write("begin", test=name, phase="collect")
+        result = yield
+        if result.excinfo is None and (is_file or not result.get_result().passed):
+            report = result.get_result()
+            self.describe_failure(report, getattr(getattr(report, "call", None), "excinfo", None))
+            self.write_end(report, name, "collect")
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        # After collection, when sys.path is what the tests will see. An earlier import could hide the shadowing.
+        self.verify_imports()
+        if not self.imports_hold:
+            del items[:]
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> Wrapper:
+        self.events.write("begin", test=item.nodeid, phase="setup")
+        yield
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Wrapper:
+        self.events.write("begin", test=item.nodeid, phase="call")
+        yield
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_teardown(self, item: pytest.Item) -> Wrapper:
+        self.events.write("begin", test=item.nodeid, phase="teardown")
+        yield
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Wrapper:
+        # This runs between the failure and the teardown of its fixtures.
+        result = yield
+        if result.excinfo is None:
+            self.describe_failure(result.get_result(), call.excinfo)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if not self.runs_tests():
+            return
+        self.write_end(report, report.nodeid, report.when if report.when in ("setup", "teardown") else "call")
+        self.has_passed = self.has_passed or (report.when == "call" and report.passed)
+        if hasattr(report, "context"):  # Only a subtest has ended.
+            self.events.write("begin", test=report.nodeid, phase="call")
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        # After pytest.exit(returncode=0), the tests that had passed would stand for those that never ran.
+        self.left_early = self.has_passed and getattr(excinfo.value, "returncode", None) == 0
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self) -> None:
+        if self.left_early:
+            return
+        if self.runs_tests() and self.imports_hold:
+            self.verify_imports()  # A test may have imported a module again, from elsewhere.
+        self.events.write("finish", worker=hasattr(self.config, "workerinput"))
+
+    def verify_imports(self) -> None:
+        for module in self.modules:
+            finding = imports.verify(module)
+            self.imports_hold = self.imports_hold and finding["verified"] is True
+            self.events.write("import", module=module, **finding)
+
+    def describe_failure(self, report: Report, excinfo: pytest.ExceptionInfo[BaseException] | None) -> None:
+        if not report.failed or excinfo is None:
+            return
+        # Python's own traceback, since --tb may have left pytest's with next to nothing.
+        text = "".join(traceback.format_exception(excinfo.type, excinfo.value, excinfo.tb, limit=-12))
+        message = "".join(traceback.format_exception_only(excinfo.type, excinfo.value))
+        details: dict[str, object] = {"traceback": _clip(text), "message": _clip(message.strip())}
+        if self.counters and _MAY_BE_OOM.search(text):
+            self.counters.pinprobeCaptureCounters(self.capture_count)
+            details["capture"] = self.capture_count
+            self.capture_count += 1
+        vars(report)["pinprobe"] = details
+
+    def write_end(self, report: Report, test: str, phase: str) -> None:
+        details = getattr(report, "pinprobe", None) if report.failed else None
+        if details is None and not report.passed:
+            skip = report.longrepr[2] if isinstance(report.longrepr, tuple) else None
+            expected = f"Expected to fail: {report.wasxfail}" if hasattr(report, "wasxfail") else None
+            details = {"message": _clip(str(skip or expected or report.longrepr))}
+        seconds = getattr(report, "duration", 0)
+        self.events.write("end", test=test, phase=phase, outcome=report.outcome, seconds=seconds, **(details or {}))
+
+
+def _clip(text: str) -> str:
+    half = _MOST_TEXT // 2
+    return text if len(text) <= _MOST_TEXT else text[:half] + "\n...\n" + text[-half:]
+
+
+def _open_counters() -> CDLL | None:
+    """The tracer's library reads the OS's counters, also when it traces nothing. None when there is no library."""
+    try:
+        import ctypes
+
+        library = ctypes.CDLL(os.environ["PINPROBE_TRACER"])
+        library.pinprobeOpenCounters()
+        return library
+    except (ImportError, KeyError, OSError, AttributeError):
+        return None

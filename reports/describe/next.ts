@@ -1,0 +1,55 @@
+// What to do next about a failure. Every report asks here.
+
+import { caseFolder, TRY_FILES } from '../../harness/record/layout.js';
+import type { CaseRecord, RunRecord } from '../../harness/record/schema.js';
+import { endSentence } from '../../harness/text/clean.js';
+import { formatCommand, formatDuration } from '../../harness/text/format.js';
+import type { LabelledLine } from '../text/blocks.js';
+import { labelled } from '../text/blocks.js';
+import { couldNotStart } from './case.js';
+
+const LOOK_FOR_KILLER = 'Look for what ended the process: a job limit, a watchdog or the system log.';
+
+export function listNextStep(record: RunRecord, result: CaseRecord | undefined): LabelledLine[] {
+  const advice = result && (result.explanation?.remedy ?? adviseOn(result, record));
+  if (result?.program && result.program.oom?.source !== 'trace') {
+    if (couldNotStart(result)) return labelled('Next', 'Check the name and PATH. No shell reads the command.');
+    return labelled(
+      'Next',
+      `${advice ?? ''} Its output is in ${record.folder}/${caseFolder(result)}/${TRY_FILES.output}.`,
+    );
+  }
+  // No call failed, so there is nothing to shrink.
+  if (result?.outcome === 'timeout') return labelled('Next', advice);
+  // A folder that starts with a dash would read as a flag.
+  const folder = record.folder.startsWith('-') ? `./${record.folder}` : record.folder;
+  const command = formatCommand(['pinprobe', 'repro', folder], record.environment.platform);
+  if (!advice) return labelled('Next', 'Shrink it to a small reproducer:', command);
+  return labelled(
+    'Next',
+    `${endSentence(advice)} To make ${result?.explanation?.suspectsDriver ? 'it' : 'a reproducer'}:`,
+    command,
+  );
+}
+
+/** For a failure that has no explanation, and so no remedy. */
+function adviseOn({ outcome, program, boundary }: CaseRecord, { settings }: RunRecord): string | undefined {
+  const traceAll =
+    program?.tracing === 'memory' && boundary?.returned !== false ? ' --trace all shows every driver call.' : '';
+  switch (outcome) {
+    case 'hung':
+      return program
+        ? undefined
+        : `If the call is only slow on this machine, raise --stall-timeout from ${formatDuration(settings.stallTimeoutMs)}.`;
+    case 'timeout':
+      return program
+        ? `Raise --timeout if it is only slow.${traceAll}`
+        : 'The case was still progressing: raise --timeout or lower --cycles.';
+    case 'killed':
+      return LOOK_FOR_KILLER;
+    case 'crashed':
+      return traceAll || undefined;
+    default:
+      return undefined;
+  }
+}

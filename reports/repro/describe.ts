@@ -1,0 +1,33 @@
+// The words that the source's comment, the bug report and the terminal share.
+
+import type { Need, PlanSize, Tally } from '../../harness/record/repro.js';
+import type { CaseRecord } from '../../harness/record/schema.js';
+import { endSentence } from '../../harness/text/clean.js';
+import { countOf, formatCount } from '../../harness/text/format.js';
+import { describeCall } from '../describe/calls.js';
+import { describeEnding } from '../describe/case.js';
+
+export const EXPECTED = 'Every call succeeds and every value is right. The program prints "Passed." and exits 0.';
+
+export const NEED_WORDS: Record<Need, string> = {
+  fails: 'the failure shows here',
+  necessary: 'the failure goes away without it',
+  supports: 'later steps need it',
+  untested: 'not tested',
+};
+
+export function describeObserved(result: CaseRecord): string {
+  const { boundary, outcome, message } = result;
+  const when = boundary?.cycle === null || !boundary ? '' : `, in cycle ${boundary.cycle}`;
+  if (boundary?.status) return endSentence(`${describeCall({ ...boundary, statusText: undefined })}${when}`);
+  const ending = endSentence(describeEnding(result));
+  return outcome === 'mismatch' && message ? `${message.replace(/\.$/, '')}${when}.` : ending;
+}
+
+export function describeSize({ steps, cycles }: PlanSize): string {
+  return `${countOf(steps, 'step')}${cycles > 0 ? ` and ${countOf(cycles, 'cycle')}` : ''}`;
+}
+
+export function describeTries({ failed, total }: Tally): string {
+  return `${formatCount(failed)} of ${countOf(total, 'try', 'tries')}`;
+}

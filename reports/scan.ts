@@ -1,0 +1,86 @@
+import type { Finding, Findings, OomKind, ScanResult } from '../harness/record/scan.js';
+import { countOf, formatBytes, formatCount } from '../harness/text/format.js';
+import { disarmLine } from '../harness/text/printable.js';
+
+type Row = [label: string, ...lines: string[]];
+
+const LABEL_WIDTH = 13;
+const SHOWN_EXAMPLES = 3;
+
+const KINDS: Record<OomKind, string> = {
+  pinned: 'pinned host memory',
+  device: 'device memory',
+  ambiguous: 'ambiguous (the text does not say whether pinned or device memory)',
+};
+
+const NEXT_STEPS: Record<OomKind, string> = {
+  pinned: 'a log cannot show which resource ran out. Run it again under "pinprobe exec -- COMMAND" to measure that.',
+  device: 'this call asked for GPU memory, not pinned memory. If the GPU had room, run "pinprobe exec -- COMMAND".',
+  ambiguous: 'run it again under "pinprobe exec -- COMMAND" to see the call that failed and its size.',
+};
+
+/** The result for a terminal: the answer, the evidence, what was set apart, and what to do next. */
+export function formatScan(result: ScanResult): string {
+  const { firstOom, files } = result;
+  const empty = files.filter(({ sizeBytes }) => sizeBytes === 0).map(({ file }) => file);
+  const rows: Row[] = [
+    ...(firstOom ? describeFirst(firstOom, result) : []),
+    describeApart('Failed pins', result.failedPins, 'not reported as out of memory'),
+    describeApart('Suppressed', result.suppressed, 'skipped or expected to fail because of an OOM'),
+    describeApart('Not CUDA', result.otherOoms, 'out of memory, with nothing that ties it to CUDA'),
+    firstOom ? ['Mentions'] : describeApart('Mentions', result.mentions, 'read as source code or advice'),
+    ['Empty', ...empty],
+    ['Incomplete', ...result.problems],
+    firstOom ? ['Next', NEXT_STEPS[firstOom.kind]] : ['Next'],
+  ];
+  const size = formatBytes(files.reduce((sum, { sizeBytes }) => sum + sizeBytes, 0));
+  const headline = firstOom ? [] : [`No CUDA OOM found in ${countOf(files.length, 'file')} (${size}).`];
+  return `${[...headline, ...rows.flatMap(formatRow)].join('\n')}\n`;
+}
+
+function describeFirst(first: Finding, { cascade, firstPinnedOom, files }: ScanResult): Row[] {
+  const size = first.sizeBytes === null ? null : formatBytes(first.sizeBytes);
+  const request = [first.api, size].filter(Boolean).join(', ');
+  const others = files.flatMap(({ file, firstOom }) => (firstOom && file !== first.file ? [firstOom] : []));
+  const rows: Row[] = [
+    ['First OOM', `${KINDS[first.kind]}, at ${formatPlace(first)}`],
+    first.test ? ['Test', `${first.test}${first.testPassed ? ' (it passed, so this OOM was handled)' : ''}`] : ['Test'],
+    ['Message', first.text],
+    first.evidence ? ['Evidence', first.evidence] : ['Evidence'],
+    request ? ['Request', request] : ['Request'],
+    [
+      'Cascade',
+      cascade.count > 0 ? countOf(cascade.count, 'later OOM') : 'none',
+      ...listExamples(cascade, formatBrief),
+    ],
+  ];
+  if (firstPinnedOom && first.kind !== 'pinned') rows.push(['First pinned', formatBrief(firstPinnedOom)]);
+  if (others.length > 0) {
+    const examples = listExamples({ count: others.length, examples: others }, formatBrief);
+    rows.push(['Other files', 'files are taken in the order given, not by time. The first OOM of each:', ...examples]);
+  }
+  return rows;
+}
+
+function describeApart(label: string, findings: Findings, meaning: string): Row {
+  if (findings.count === 0) return [label];
+  const examples = listExamples(findings, (finding) => `${formatPlace(finding)}  ${finding.text}`);
+  return [label, `${formatCount(findings.count)}, ${meaning}`, ...examples];
+}
+
+function listExamples({ count, examples }: Findings, format: (finding: Finding) => string): string[] {
+  const shown = examples.slice(0, SHOWN_EXAMPLES).map(format);
+  return count > shown.length ? [...shown, `and ${formatCount(count - shown.length)} more`] : shown;
+}
+
+function formatBrief(finding: Finding): string {
+  return [formatPlace(finding), finding.kind, finding.test].filter(Boolean).join('  ');
+}
+
+function formatPlace({ file, line }: Finding): string {
+  return `${file === '-' ? 'standard input' : file}:${line}`;
+}
+
+function formatRow([label, ...lines]: Row): string[] {
+  return lines.map((line, index) => `${(index === 0 ? `${label}:` : '').padEnd(LABEL_WIDTH)} ${disarmLine(line)}`);
+}
