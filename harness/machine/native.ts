@@ -1,13 +1,16 @@
 // Finds or builds the probe and the driver library that a run will use.
 
+import { createHash } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { copyFile } from 'node:fs/promises';
+import { basename, delimiter, dirname, join, resolve } from 'node:path';
 import { execa } from 'execa';
 import { errorCode, reasonOf, UserError } from '../errors.js';
 import { JOURNAL_VERSION } from '../journal/layout.js';
 import type { Launcher } from '../probe/start.js';
 import { BUILD_LOG_FILE } from '../record/layout.js';
 import { buildPart } from '../toolchain/build.js';
+import { cached } from '../toolchain/cache.js';
 import { partFileName } from '../toolchain/parts.js';
 
 /** What this release asks of a probe. probe-cpp/probe/main.cpp says what a probe has. */
@@ -45,6 +48,24 @@ export async function prepareNative(choice: NativeChoice, signal?: AbortSignal):
     compiler: probe?.compiler,
     buildLog: logs.length > 0 ? logs.join('\n') : undefined,
   };
+}
+
+/** What makes a user's program load this run's driver. Under `--simulate` that also stands in for CUPTI. */
+export async function driverEnvironment({ driver, env }: Native): Promise<Record<string, string>> {
+  if (driver === undefined) return env;
+  if (env.PINPROBE_SIM === undefined) return { ...env, PINPROBE_DRIVER: driver };
+  const search = process.platform === 'win32' ? 'PATH' : 'LD_LIBRARY_PATH';
+  // All three name one file, so that a process has one simulator however it finds it.
+  const path = await copyAsDriver(driver);
+  const folders = [dirname(path), process.env[search]].filter(Boolean).join(delimiter);
+  return { ...env, PINPROBE_DRIVER: path, PINPROBE_CUPTI: path, [search]: folders };
+}
+
+/** A copy of the simulator under the driver's own name, alone in its folder. */
+export async function copyAsDriver(simulator: string): Promise<string> {
+  const name = simulator.endsWith('.dll') ? 'nvcuda.dll' : 'libcuda.so.1';
+  const key = createHash('sha256').update(readFileSync(simulator)).digest('hex').slice(0, 20);
+  return join(await cached(`driver-${key}`, [name], (entry) => copyFile(simulator, join(entry, name))), name);
 }
 
 /** A probe may have been copied next to some other build's log. */

@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import { judgeProgram } from '../diagnosis/program/judge.js';
 import type { RunFolder } from '../folder/folder.js';
 import { formatCallLines } from '../journal/calls.js';
-import type { Native } from '../machine/native.js';
+import { driverEnvironment, type Native } from '../machine/native.js';
 import type { Tracer } from '../program/tracing.js';
 import { tryProgram } from '../program/try.js';
 import { REPORT_FILES, TRY_FILES } from '../record/layout.js';
@@ -20,12 +20,9 @@ export function listProgramJobs(
   folder: RunFolder,
   { signal, onOutput }: Observer,
 ): Job[] {
-  // A program picks its own driver. One that is made for it can load this one.
-  const env = { ...native?.env, ...(native?.driver && { PINPROBE_DRIVER: native.driver }) };
   const common = {
     probe: native?.probe,
     tracer,
-    env,
     ownJunit: resolve(folder.path, REPORT_FILES.junit),
     signal,
     onOutput,
@@ -33,7 +30,8 @@ export function listProgramJobs(
   return cases.flatMap(({ heading, program }): Job[] => {
     if (!program) return [];
     const runTry = async (path: string): Promise<TryResult> => {
-      const { facts, durationMs } = await tryProgram(program, { ...common, folder: resolve(path) });
+      const env = native ? await driverEnvironment(native) : {};
+      const { facts, durationMs } = await tryProgram(program, { ...common, env, folder: resolve(path) });
       const result = { ...judgeProgram(facts, process.platform), durationMs };
       const shown = result.program.trace;
       const calls = shown && readTrace(join(path, shown.file), shown.oomIndex);

@@ -15,6 +15,8 @@ using Address = unsigned long long;
 using Context = struct ContextTag*;
 using Stream = struct StreamTag*;
 using Pool = struct PoolTag*;
+using Graph = struct GraphTag*;
+using GraphNode = struct GraphNodeTag*;
 
 // X(our name, value, the header's name, the CUDA version that introduced it)
 #define PINPROBE_CONSTANTS(X)                                                           \
@@ -29,6 +31,7 @@ using Pool = struct PoolTag*;
   X(kInvalidHandle, 400, CUDA_ERROR_INVALID_HANDLE, 12000)                              \
   X(kIllegalState, 401, CUDA_ERROR_ILLEGAL_STATE, 12000)                                \
   X(kNotFound, 500, CUDA_ERROR_NOT_FOUND, 12000)                                        \
+  X(kContextDestroyed, 709, CUDA_ERROR_CONTEXT_IS_DESTROYED, 12000)                     \
   X(kAlreadyRegistered, 712, CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, 12000)          \
   X(kNotRegistered, 713, CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED, 12000)                  \
   X(kNotSupported, 801, CUDA_ERROR_NOT_SUPPORTED, 12000)                                \
@@ -82,6 +85,14 @@ struct PoolProps {
 struct AccessDesc {
   Location location;
   int flags;
+};
+
+struct AllocNodeParams {
+  PoolProps poolProps;
+  const AccessDesc* accessDescs;
+  size_t accessDescCount;
+  size_t bytesize;
+  Address dptr;
 };
 
 struct Uuid {
@@ -146,7 +157,12 @@ struct ReservedArgs {
   X(cuMemPoolTrimTo, cuMemPoolTrimTo, 12000, (Pool, size_t))                                       \
   X(cuMemPoolDestroy, cuMemPoolDestroy, 12000, (Pool))                                             \
   X(cuMemAllocFromPoolAsync, cuMemAllocFromPoolAsync, 12000, (Address*, size_t, Pool, Stream))     \
+  X(cuMemAllocAsync, cuMemAllocAsync, 12000, (Address*, size_t, Stream))                           \
   X(cuMemFreeAsync, cuMemFreeAsync, 12000, (Address, Stream))                                      \
+  X(cuGraphCreate, cuGraphCreate, 12000, (Graph*, unsigned))                                       \
+  X(cuGraphAddMemAllocNode, cuGraphAddMemAllocNode, 12000,                                         \
+    (GraphNode*, Graph, const GraphNode*, size_t, AllocNodeParams*))                               \
+  X(cuGraphDestroy, cuGraphDestroy, 12000, (Graph))                                                \
   X(cuMemHostAlloc, cuMemHostAlloc, 12000, (void**, size_t, unsigned))                             \
   X(cuMemFreeHost, cuMemFreeHost, 12000, (void*))                                                  \
   X(cuMemHostRegister, cuMemHostRegister_v2, 12000, (void*, size_t, unsigned))                     \

@@ -10,6 +10,8 @@ using CUdeviceptr = unsigned long long;
 using CUcontext = struct CUctx_st*;
 using CUstream = struct CUstream_st*;
 using CUmemoryPool = struct CUmemPoolHandle_st*;
+using CUgraph = struct CUgraph_st*;
+using CUgraphNode = struct CUgraphNode_st*;
 
 #define CU_STREAM_LEGACY ((CUstream)0x1)
 #define CU_STREAM_PER_THREAD ((CUstream)0x2)
@@ -57,6 +59,13 @@ struct CUmemPoolProps {
 struct CUmemAccessDesc {
   CUmemLocation location;
   CUmemAccess_flags flags;
+};
+struct CUDA_MEM_ALLOC_NODE_PARAMS {
+  CUmemPoolProps poolProps;
+  const CUmemAccessDesc* accessDescs;
+  size_t accessDescCount;
+  size_t bytesize;
+  CUdeviceptr dptr;
 };
 struct CUuuid {
   char bytes[16];
@@ -118,7 +127,12 @@ using CUcheckpointUnlockArgs = CUcheckpointLockArgs;
   X(cuMemPoolTrimTo, (CUmemoryPool a, size_t b), (a, b))                                                              \
   X(cuMemPoolDestroy, (CUmemoryPool a), (a))                                                                          \
   X(cuMemAllocFromPoolAsync, (CUdeviceptr * a, size_t b, CUmemoryPool c, CUstream d), (a, b, c, d))                   \
+  X(cuMemAllocAsync, (CUdeviceptr * a, size_t b, CUstream c), (a, b, c))                                              \
   X(cuMemFreeAsync, (CUdeviceptr a, CUstream b), (a, b))                                                              \
+  X(cuGraphCreate, (CUgraph * a, unsigned b), (a, b))                                                                 \
+  X(cuGraphAddMemAllocNode,                                                                                           \
+    (CUgraphNode * a, CUgraph b, const CUgraphNode* c, size_t d, CUDA_MEM_ALLOC_NODE_PARAMS* e), (a, b, c, d, e))     \
+  X(cuGraphDestroy, (CUgraph a), (a))                                                                                 \
   X(cuMemHostAlloc, (void** a, size_t b, unsigned c), (a, b, c))                                                      \
   X(cuMemFreeHost, (void* a), (a))                                                                                    \
   X(cuMemHostRegister_v2, (void* a, size_t b, unsigned c), (a, b, c))                                                 \

@@ -76,7 +76,10 @@ void noteDevice(Session& session, uint64_t ordinal) {
   os::Luid luid{};
   unsigned nodeMask = 0;
   const bool hasLuid = inquire(session, "cuDeviceGetLuid", api.cuDeviceGetLuid, luid.bytes, &nodeMask, device);
-  if (const char* model = os::driverModel(hasLuid ? &luid : nullptr, tcc)) journal.note(section, "driverModel", model);
+  void* const simulated = os::findSymbol(session.library, "pinprobeSimulatorDriverModel");
+  const char* const model =
+      simulated ? reinterpret_cast<const char* (*)()>(simulated)() : os::driverModel(hasLuid ? &luid : nullptr, tcc);
+  if (model && *model) journal.note(section, "driverModel", model);
 }
 
 }  // namespace

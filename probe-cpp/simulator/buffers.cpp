@@ -9,7 +9,7 @@ namespace {
 // Device memory is ordinary memory here, so a copy is a memcpy once its device side has been checked.
 cu::Status copyBytes(const char* api, void* to, const void* from, cu::Address onDevice, size_t size,
                      cu::Stream stream) {
-  noteStreamHabit(stream);
+  noteStream(stream);
   SimulatedCall call(api, Needs::Init, {size, addressOf(stream)});
   return call.run([&](Machine& state) {
     if (const cu::Status status = state.checkStream(stream)) return status;
@@ -23,11 +23,18 @@ cu::Status copyBytes(const char* api, void* to, const void* from, cu::Address on
 
 cu::Status freeBytes(const char* api, cu::Address address, Kind kind) {
   return SimulatedCall(api, Needs::Init).run([&](Machine& state) {
-    const auto freed = state.takeOut(address, kind);
-    if (!freed) return cu::kInvalidValue;
-    system::release(pointerTo(address), freed->size);
-    if (kind == Kind::Pinned) state.pinnedBytes -= freed->size;
-    if (kind == Kind::OnDevice) state.deviceBytes -= freed->size;
+    return state.free(address, kind) ? cu::kSuccess : cu::kInvalidValue;
+  });
+}
+
+cu::Status pinBytes(const char* api, void** pointer, size_t size, unsigned flags) {
+  return SimulatedCall(api, Needs::Context, {size, flags}).run([&](Machine& state) {
+    if (size == 0) return cu::kInvalidValue;
+    const cu::Address address = state.canPin(size, size) ? state.pinHeap.allocate(size) : 0;
+    if (!address) return cu::kOutOfMemory;
+    state.allocations[address] = {Kind::Pinned, size, currentContext()};
+    state.pinnedBytes += size;
+    *pointer = pointerTo(address);
     return cu::kSuccess;
   });
 }
@@ -35,23 +42,25 @@ cu::Status freeBytes(const char* api, cu::Address address, Kind kind) {
 }  // namespace
 
 PINPROBE_EXPORT cu::Status cuMemHostAlloc(void** pointer, size_t size, unsigned flags) {
-  return SimulatedCall("cuMemHostAlloc", Needs::Context, {size, flags}).run([&](Machine& state) {
-    if (size == 0) return cu::kInvalidValue;
-    void* const pages = state.canPin(size, size) ? system::commit(size) : nullptr;
-    if (!pages) return cu::kOutOfMemory;
-    state.allocations[addressOf(*pointer = pages)] = {Kind::Pinned, size};
-    state.pinnedBytes += size;
-    return cu::kSuccess;
-  });
+  Reported reported(Symbol::cuMemHostAlloc, pointer, size, flags);
+  return pinBytes("cuMemHostAlloc", pointer, size, flags);
+}
+
+PINPROBE_EXPORT cu::Status cuMemAllocHost_v2(void** pointer, size_t size) {
+  Reported reported(Symbol::cuMemAllocHost_v2, pointer, size);
+  return pinBytes("cuMemAllocHost", pointer, size, 0);
 }
 
 PINPROBE_EXPORT cu::Status cuMemFreeHost(void* pointer) {
+  Reported reported(Symbol::cuMemFreeHost, pointer);
   return freeBytes("cuMemFreeHost", addressOf(pointer), Kind::Pinned);
 }
 
 PINPROBE_EXPORT cu::Status cuMemHostRegister_v2(void* pointer, size_t size, unsigned flags) {
+  Reported reported(Symbol::cuMemHostRegister_v2, pointer, size, flags);
   return SimulatedCall("cuMemHostRegister", Needs::Context, {size, flags}).run([&](Machine& state) {
     const cu::Address start = addressOf(pointer);
+    if (size >> 47) return cu::kOutOfMemory;
     if (size == 0 || !system::isWritable(pointer, size)) return cu::kInvalidValue;
     const auto next = state.allocations.lower_bound(start);
     if (state.holding(start, 1) != state.allocations.end() ||
@@ -59,49 +68,55 @@ PINPROBE_EXPORT cu::Status cuMemHostRegister_v2(void* pointer, size_t size, unsi
       return cu::kAlreadyRegistered;
     }
     if (!state.canPin(size, size)) return cu::kOutOfMemory;
-    state.allocations[start] = {Kind::Registered, size};
+    state.allocations[start] = {Kind::Registered, size, currentContext()};
     state.pinnedBytes += size;
     return cu::kSuccess;
   });
 }
 
 PINPROBE_EXPORT cu::Status cuMemHostUnregister(void* pointer) {
+  Reported reported(Symbol::cuMemHostUnregister, pointer);
   return SimulatedCall("cuMemHostUnregister", Needs::Context).run([&](Machine& state) {
-    const auto freed = state.takeOut(addressOf(pointer), Kind::Registered);
-    if (!freed) return cu::kNotRegistered;
-    state.pinnedBytes -= freed->size;
-    return cu::kSuccess;
+    return state.free(addressOf(pointer), Kind::Registered) ? cu::kSuccess : cu::kNotRegistered;
   });
 }
 
 PINPROBE_EXPORT cu::Status cuMemAlloc_v2(cu::Address* address, size_t size) {
+  Reported reported(Symbol::cuMemAlloc_v2, address, size);
   return SimulatedCall("cuMemAlloc", Needs::Context, {size}).run([&](Machine& state) {
     if (size == 0) return cu::kInvalidValue;
     void* const pages = size <= state.settings.gpuMemory - state.deviceBytes ? system::commit(size) : nullptr;
     if (!pages) return cu::kOutOfMemory;
-    state.allocations[*address = addressOf(pages)] = {Kind::OnDevice, size};
+    state.allocations[*address = addressOf(pages)] = {Kind::OnDevice, size, currentContext()};
     state.deviceBytes += size;
     return cu::kSuccess;
   });
 }
 
-PINPROBE_EXPORT cu::Status cuMemFree_v2(cu::Address address) { return freeBytes("cuMemFree", address, Kind::OnDevice); }
+PINPROBE_EXPORT cu::Status cuMemFree_v2(cu::Address address) {
+  Reported reported(Symbol::cuMemFree_v2, address);
+  return freeBytes("cuMemFree", address, Kind::OnDevice);
+}
 
-PINPROBE_EXPORT cu::Status cuMemAddressReserve(cu::Address* address, size_t size, size_t, cu::Address, cu::Address) {
+PINPROBE_EXPORT cu::Status cuMemAddressReserve(cu::Address* address, size_t size, size_t alignment, cu::Address wanted,
+                                               cu::Address flags) {
+  Reported reported(Symbol::cuMemAddressReserve, address, size, alignment, wanted, flags);
   return SimulatedCall("cuMemAddressReserve", Needs::Init, {size}).run([&](Machine& state) {
     if (size == 0 || size % 4096 != 0) return cu::kInvalidValue;
-    void* const range = system::reserve(size);
+    const cu::Address range = state.space.reserve(size);
     if (!range) return cu::kOutOfMemory;
-    state.allocations[*address = addressOf(range)] = {Kind::Reserved, size};
+    state.allocations[*address = range] = {Kind::Reserved, size};
     return cu::kSuccess;
   });
 }
 
-PINPROBE_EXPORT cu::Status cuMemAddressFree(cu::Address address, size_t) {
+PINPROBE_EXPORT cu::Status cuMemAddressFree(cu::Address address, size_t size) {
+  Reported reported(Symbol::cuMemAddressFree, address, size);
   return freeBytes("cuMemAddressFree", address, Kind::Reserved);
 }
 
 PINPROBE_EXPORT cu::Status cuMemGetAddressRange_v2(cu::Address* base, size_t* size, cu::Address address) {
+  Reported reported(Symbol::cuMemGetAddressRange_v2, base, size, address);
   return SimulatedCall("cuMemGetAddressRange", Needs::Context).run([&](Machine& state) {
     const auto found = state.holding(address, 0);
     if (found == state.allocations.end()) return cu::kNotFound;
@@ -112,10 +127,12 @@ PINPROBE_EXPORT cu::Status cuMemGetAddressRange_v2(cu::Address* base, size_t* si
 }
 
 PINPROBE_EXPORT cu::Status cuMemcpyHtoDAsync_v2(cu::Address to, const void* from, size_t size, cu::Stream stream) {
+  Reported reported(Symbol::cuMemcpyHtoDAsync_v2, to, from, size, stream);
   return copyBytes("cuMemcpyHtoDAsync", pointerTo(to), from, to, size, stream);
 }
 
 PINPROBE_EXPORT cu::Status cuMemcpyDtoHAsync_v2(void* to, cu::Address from, size_t size, cu::Stream stream) {
+  Reported reported(Symbol::cuMemcpyDtoHAsync_v2, to, from, size, stream);
   return copyBytes("cuMemcpyDtoHAsync", to, pointerTo(from), from, size, stream);
 }
 

@@ -18,14 +18,27 @@ std::recursive_mutex& driverLock() {
 }
 
 // One write a line, unbuffered, so that the log is whole however the process ends.
-void writeCallLog(const char* line) {
+template <typename Format>
+void writeCallLog(Format format) {
   static std::FILE* const file = [] {
     std::string path;
-    return system::variable("PINPROBE_SIM_LOG", path) ? std::fopen(path.c_str(), "ab") : nullptr;
+    return system::variable("PINPROBE_SIM_LOG", path) ? system::openToAppend(path) : nullptr;
   }();
   if (!file) return;
-  std::fputs(line, file);
+  format(file);
+  std::fputc('\n', file);
   std::fflush(file);
+}
+
+// To the log that cuLogsDumpToMemory gives, and to CUDA_LOG_FILE.
+void writeDriverLog(const char* text) {
+  char line[256];
+  std::snprintf(line, sizeof line, "[00:00:00.000][1][CUDA][E] %s\n", text);
+  std::string& log = machine().log;
+  if (log.size() > 24 << 10) log.erase(0, log.find('\n', 12 << 10) + 1);
+  log += line;
+  std::FILE* const file = machine().logFile;
+  if (file && std::fputs(line, file) >= 0) std::fflush(file);
 }
 
 // With a seed, each case and try has its own sequence, and the same one on every run.
@@ -45,8 +58,8 @@ double drawChance() {
 bool isDue(Fault& fault, const char* api) {
   if (!fault.api.empty() && fault.api != api) return false;
   if (++fault.seen <= fault.after || fault.struck >= fault.times) return false;
-  for (const auto& [habit, value] : fault.conditions) {
-    if (machine().habits.at(habit) != value) return false;
+  for (const auto& [condition, value] : fault.conditions) {
+    if (machine().conditions.at(condition) != value) return false;
   }
   if (fault.chance < 1 && drawChance() >= fault.chance) return false;
   ++fault.struck;
@@ -68,23 +81,30 @@ void damagePinnedMemory(Machine& state) {
 
 }  // namespace
 
-void noteHabit(const char* name, const std::string& value) {
-  const std::lock_guard<std::recursive_mutex> lock(driverLock());
-  machine().habits[name] = value;
+const char* statusName(cu::Status status) {
+#define PINPROBE_MATCH_STATUS(name, value, headerName, since) \
+  if (status == value && std::strncmp(#headerName, "CUDA_", 5) == 0) return #headerName;
+  PINPROBE_CONSTANTS(PINPROBE_MATCH_STATUS)
+#undef PINPROBE_MATCH_STATUS
+  return nullptr;
 }
 
-void noteStreamHabit(cu::Stream stream) {
+void noteCondition(const char* name, const std::string& value) {
+  const std::lock_guard<std::recursive_mutex> lock(driverLock());
+  machine().conditions[name] = value;
+}
+
+void noteStream(cu::Stream stream) {
   const std::lock_guard<std::recursive_mutex> lock(driverLock());
   machine().noteStream(stream);
 }
 
 SimulatedCall::SimulatedCall(const char* api, Needs needs, std::initializer_list<uint64_t> details)
     : lock_(driverLock()), api_(api), needs_(needs) {
-  char line[256];
-  int length = std::snprintf(line, sizeof line, "> %s", api);
-  for (const uint64_t detail : details) length += std::snprintf(line + length, 24, " %" PRIu64, detail);
-  std::snprintf(line + length, 2, "\n");
-  writeCallLog(line);
+  writeCallLog([&](std::FILE* file) {
+    std::fprintf(file, "> %s", api);
+    for (const uint64_t detail : details) std::fprintf(file, " %" PRIu64, detail);
+  });
 }
 
 cu::Status SimulatedCall::admit() {
@@ -95,7 +115,7 @@ cu::Status SimulatedCall::admit() {
   if (state.shared && state.shared->corrupt.exchange(0)) damagePinnedMemory(state);
   // A call that the driver would turn away at the door never reaches the faulty code.
   if (needs_ != Needs::Nothing && !state.initialized) return cu::kNotInitialized;
-  if (needs_ == Needs::Context && contextStack().empty()) return cu::kInvalidContext;
+  if (const cu::Status status = needs_ == Needs::Context ? state.checkContext() : cu::kSuccess) return status;
   for (Fault& fault : state.settings.faults) {
     if (!isDue(fault, api_)) continue;
     if (const cu::Status status = strike(fault)) return status;
@@ -114,7 +134,7 @@ cu::Status SimulatedCall::strike(const Fault& fault) {
     case Action::Exit: std::_Exit(static_cast<int>(fault.amount));
     case Action::Kill: system::killSelf();
     case Action::Delay: std::this_thread::sleep_for(std::chrono::milliseconds(fault.amount)); break;
-    case Action::Leak: system::reserve(fault.amount); break;
+    case Action::Leak: machine().space.reserve(fault.amount); break;
     case Action::LeakMemory:
       if (void* const pages = system::commit(fault.amount)) std::memset(pages, 1, fault.amount);
       break;
@@ -126,19 +146,15 @@ cu::Status SimulatedCall::strike(const Fault& fault) {
 }
 
 cu::Status SimulatedCall::finish(cu::Status status) {
-  char line[256];
   if (status != cu::kSuccess) {
-    std::string& log = machine().log;
-    if (log.size() > 24 << 10) log.erase(0, log.find('\n', 12 << 10) + 1);
-    if (reason) {
-      std::snprintf(line, sizeof line, "[CUDA][E] %s\n", reason);
-      log += line;
-    }
-    std::snprintf(line, sizeof line, "[CUDA][E] Returning %d from %s\n", status, api_);
-    log += line;
+    if (reason) writeDriverLog(reason);
+    char text[128];
+    const char* const name = statusName(status);
+    std::snprintf(text, sizeof text, "Returning %d (%s) from %s", status, name ? name : "CUDA_ERROR_UNKNOWN", api_);
+    writeDriverLog(text);
   }
-  std::snprintf(line, sizeof line, "< %s %d\n", api_, status);
-  writeCallLog(line);
+  writeCallLog([&](std::FILE* file) { std::fprintf(file, "< %s %d", api_, status); });
+  Reported::noteStatus(status);
   return status;
 }
 

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <new>
 
+#include "callbacks.h"
 #include "machine.h"
 
 namespace pinprobe::sim {
@@ -27,6 +28,14 @@ class SimulatedCall {
     }
   }
 
+  // For a callback in the middle of a call.
+  template <typename Body>
+  void runUnlocked(Body body) {
+    lock_.unlock();
+    body();
+    lock_.lock();
+  }
+
   // A `corrupt` fault struck: succeed, with a wrong result.
   bool corrupt = false;
   // For the driver's log, should the call fail.
@@ -37,13 +46,16 @@ class SimulatedCall {
   cu::Status strike(const Fault& fault);
   cu::Status finish(cu::Status status);
 
-  std::lock_guard<std::recursive_mutex> lock_;
+  std::unique_lock<std::recursive_mutex> lock_;
   const char* api_;
   Needs needs_;
 };
 
-// Takes the lock, to note a habit before the call's faults are weighed.
-void noteHabit(const char* name, const std::string& value);
-void noteStreamHabit(cu::Stream stream);
+// Takes the lock, to note a condition before the call's faults are weighed.
+void noteCondition(const char* name, const std::string& value);
+void noteStream(cu::Stream stream);
+
+// Null for a status that the simulator never gives by itself.
+const char* statusName(cu::Status status);
 
 }  // namespace pinprobe::sim

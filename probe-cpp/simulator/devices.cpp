@@ -26,14 +26,6 @@ std::vector<int> visibleGpus(uint64_t count) {
   return gpus;
 }
 
-const char* statusName(cu::Status status) {
-#define PINPROBE_MATCH_STATUS(name, value, headerName, since) \
-  if (status == value && std::strncmp(#headerName, "CUDA_", 5) == 0) return #headerName;
-  PINPROBE_CONSTANTS(PINPROBE_MATCH_STATUS)
-#undef PINPROBE_MATCH_STATUS
-  return nullptr;
-}
-
 const char* statusText(cu::Status status) {
   switch (status) {
     case cu::kInvalidValue: return "invalid argument";
@@ -59,20 +51,28 @@ cu::Status askDevice(const char* api, cu::Device device, Body body) {
 // Marks this library as the simulator. Empty unless PINPROBE_SIM has a mistake.
 PINPROBE_EXPORT const char* pinprobeSimulatorError() { return machine().settings.error.c_str(); }
 
+// Windows, not CUDA, tells a real GPU's driver model, and it knows no simulated one. Empty unless one was set.
+PINPROBE_EXPORT const char* pinprobeSimulatorDriverModel() { return machine().settings.driverModel.c_str(); }
+
 PINPROBE_EXPORT cu::Status cuInit(unsigned flags) {
-  return SimulatedCall("cuInit", Needs::Nothing, {flags}).run([&](Machine& state) {
+  Reported reported(Symbol::cuInit, flags);
+  const cu::Status status = SimulatedCall("cuInit", Needs::Nothing, {flags}).run([&](Machine& state) {
     if (flags != 0 || !state.settings.error.empty()) return cu::kInvalidValue;
     if (state.initialized) return cu::kSuccess;
     state.visible = visibleGpus(state.settings.devices);
     if (state.visible.empty()) return cu::kNoDevice;
-    if (!system::reserve(uint64_t{13} << 30)) return cu::kOutOfMemory;
+    if (!state.space.reserve(uint64_t{13} << 30)) return cu::kOutOfMemory;
     state.shared = static_cast<SharedState*>(system::createShared("state", sizeof(SharedState)));
     state.initialized = true;
     return cu::kSuccess;
   });
+  loadInjectedTool();
+  Reported::noteStatus(status);  // the tool has made calls of its own
+  return status;
 }
 
 PINPROBE_EXPORT cu::Status cuDriverGetVersion(int* version) {
+  Reported reported(Symbol::cuDriverGetVersion, version);
   return SimulatedCall("cuDriverGetVersion", Needs::Nothing).run([&](Machine& state) {
     *version = static_cast<int>(state.settings.version);
     return cu::kSuccess;
@@ -80,18 +80,21 @@ PINPROBE_EXPORT cu::Status cuDriverGetVersion(int* version) {
 }
 
 PINPROBE_EXPORT cu::Status cuGetErrorName(cu::Status status, const char** name) {
+  Reported reported(Symbol::cuGetErrorName, status, name);
   return SimulatedCall("cuGetErrorName", Needs::Nothing).run([&](Machine&) {
     return (*name = statusName(status)) != nullptr ? cu::kSuccess : cu::kInvalidValue;
   });
 }
 
 PINPROBE_EXPORT cu::Status cuGetErrorString(cu::Status status, const char** text) {
+  Reported reported(Symbol::cuGetErrorString, status, text);
   return SimulatedCall("cuGetErrorString", Needs::Nothing).run([&](Machine&) {
     return (*text = statusText(status)) != nullptr ? cu::kSuccess : cu::kInvalidValue;
   });
 }
 
 PINPROBE_EXPORT cu::Status cuDeviceGetCount(int* count) {
+  Reported reported(Symbol::cuDeviceGetCount, count);
   return SimulatedCall("cuDeviceGetCount", Needs::Init).run([&](Machine& state) {
     *count = static_cast<int>(state.visible.size());
     return cu::kSuccess;
@@ -99,6 +102,7 @@ PINPROBE_EXPORT cu::Status cuDeviceGetCount(int* count) {
 }
 
 PINPROBE_EXPORT cu::Status cuDeviceGet(cu::Device* device, int ordinal) {
+  Reported reported(Symbol::cuDeviceGet, device, ordinal);
   return askDevice("cuDeviceGet", ordinal, [&](Machine&) {
     *device = ordinal;
     return cu::kSuccess;
@@ -106,6 +110,7 @@ PINPROBE_EXPORT cu::Status cuDeviceGet(cu::Device* device, int ordinal) {
 }
 
 PINPROBE_EXPORT cu::Status cuDeviceGetName(char* name, int length, cu::Device device) {
+  Reported reported(Symbol::cuDeviceGetName, name, length, device);
   return askDevice("cuDeviceGetName", device, [&](Machine&) {
     std::snprintf(name, static_cast<size_t>(length), "Simulated GPU");
     return cu::kSuccess;
@@ -113,6 +118,7 @@ PINPROBE_EXPORT cu::Status cuDeviceGetName(char* name, int length, cu::Device de
 }
 
 PINPROBE_EXPORT cu::Status cuDeviceGetUuid_v2(cu::Uuid* uuid, cu::Device device) {
+  Reported reported(Symbol::cuDeviceGetUuid_v2, uuid, device);
   return askDevice("cuDeviceGetUuid", device, [&](Machine& state) {
     std::memcpy(uuid->bytes, "pinprobe sim gpu", 16);
     uuid->bytes[15] = static_cast<char>(state.visible[static_cast<size_t>(device)]);
@@ -120,11 +126,13 @@ PINPROBE_EXPORT cu::Status cuDeviceGetUuid_v2(cu::Uuid* uuid, cu::Device device)
   });
 }
 
-PINPROBE_EXPORT cu::Status cuDeviceGetLuid(char*, unsigned*, cu::Device device) {
+PINPROBE_EXPORT cu::Status cuDeviceGetLuid(char* luid, unsigned* nodeMask, cu::Device device) {
+  Reported reported(Symbol::cuDeviceGetLuid, luid, nodeMask, device);
   return askDevice("cuDeviceGetLuid", device, [](Machine&) { return cu::kNotSupported; });
 }
 
 PINPROBE_EXPORT cu::Status cuDeviceTotalMem_v2(size_t* bytes, cu::Device device) {
+  Reported reported(Symbol::cuDeviceTotalMem_v2, bytes, device);
   return askDevice("cuDeviceTotalMem", device, [&](Machine& state) {
     *bytes = state.settings.gpuMemory;
     return cu::kSuccess;
@@ -132,10 +140,13 @@ PINPROBE_EXPORT cu::Status cuDeviceTotalMem_v2(size_t* bytes, cu::Device device)
 }
 
 PINPROBE_EXPORT cu::Status cuDeviceGetAttribute(int* value, int attribute, cu::Device device) {
+  Reported reported(Symbol::cuDeviceGetAttribute, value, attribute, device);
   return askDevice("cuDeviceGetAttribute", device, [&](Machine& state) {
     const int pools = state.settings.pools != 0;
-    std::map<int, int> known = {
-        {cu::kDeviceTcc, 0}, {cu::kDeviceHostRegister, 1}, {cu::kDevicePools, pools}, {cu::kDeviceNumaId, 0}};
+    std::map<int, int> known = {{cu::kDeviceTcc, state.settings.driverModel == "TCC"},
+                                {cu::kDeviceHostRegister, 1},
+                                {cu::kDevicePools, pools},
+                                {cu::kDeviceNumaId, 0}};
     if (state.settings.version >= 12090) known[cu::kDeviceNumaPools] = pools;
     if (state.settings.version >= 13000) known[cu::kDeviceHostPools] = pools;
     if (!known.count(attribute)) return cu::kInvalidValue;
@@ -145,6 +156,7 @@ PINPROBE_EXPORT cu::Status cuDeviceGetAttribute(int* value, int attribute, cu::D
 }
 
 PINPROBE_EXPORT cu::Status cuMemGetInfo_v2(size_t* available, size_t* total) {
+  Reported reported(Symbol::cuMemGetInfo_v2, available, total);
   return SimulatedCall("cuMemGetInfo", Needs::Context).run([&](Machine& state) {
     *total = state.settings.gpuMemory;
     *available = state.settings.gpuMemory - state.deviceBytes;
@@ -153,7 +165,8 @@ PINPROBE_EXPORT cu::Status cuMemGetInfo_v2(size_t* available, size_t* total) {
 }
 
 #ifndef PINPROBE_SIM_WITHOUT_NEW_SYMBOLS
-PINPROBE_EXPORT cu::Status cuLogsDumpToMemory(unsigned*, char* buffer, size_t* size, unsigned) {
+PINPROBE_EXPORT cu::Status cuLogsDumpToMemory(unsigned* iterator, char* buffer, size_t* size, unsigned flags) {
+  Reported reported(Symbol::cuLogsDumpToMemory, iterator, buffer, size, flags);
   return SimulatedCall("cuLogsDumpToMemory", Needs::Nothing).run([&](Machine& state) {
     *size = state.log.copy(buffer, *size);
     return cu::kSuccess;

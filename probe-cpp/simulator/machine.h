@@ -5,21 +5,19 @@
 #include <map>
 #include <set>
 
-#include "../driver/api.h"
+#include "addresses.h"
 #include "settings.h"
+#include "symbols.h"
 #include "system.h"
 
 namespace pinprobe::sim {
-
-constexpr uint64_t kPoolGranule = 32 << 20;
 
 struct PoolState {
   bool onHost = true;
   bool isDefault = false;
   bool destroyed = false;
   uint64_t cap = 0;
-  void* addresses = nullptr;
-  uint64_t addressBytes = 0;
+  cu::Address addresses = 0;
   uint64_t releaseThreshold = 0;
   uint64_t used = 0, usedHigh = 0, reserved = 0, reservedHigh = 0;
   std::map<cu::Stream, uint64_t> pendingFrees;  // only the stream that freed these bytes can reuse them yet
@@ -30,7 +28,20 @@ enum class Kind { Pooled, Pinned, Registered, OnDevice, Imported, Reserved };
 struct Allocation {
   Kind kind;
   uint64_t size;
+  cu::Context context = nullptr;  // the one whose end frees it, if any
   cu::Pool pool = nullptr;
+};
+
+// From cuMemCreate. It lives while it has a reference or a mapping.
+struct Physical {
+  bool onHost;
+  uint64_t size;
+  uint64_t references = 1, mappings = 0;
+};
+
+struct Mapping {
+  uint64_t size;
+  cu::PhysicalHandle handle;
 };
 
 // What a checkpoint controller sees of this process, and changes.
@@ -41,21 +52,29 @@ struct SharedState {
 };
 
 // What this process has been seen to do. Faults can be conditional on it.
-using Habits = std::map<std::string, std::string>;
+using Conditions = std::map<std::string, std::string>;
 
 struct Machine {
   Settings settings;
   bool initialized = false;
-  std::vector<int> visible;     // the physical GPU behind each ordinal
-  std::map<int, int> retained;  // how often each device's context was
+  std::vector<int> visible;                    // the physical GPU behind each ordinal
+  std::map<int, int> retained;                 // how often each device's context was
+  std::map<cu::Context, cu::Device> contexts;  // those that are alive
   std::set<cu::Stream> streams;
   std::map<cu::Pool, PoolState> pools;
   std::map<std::pair<int, int>, cu::Pool> defaultPools;  // by location
   std::map<cu::Address, Allocation> allocations;
+  std::map<cu::PhysicalHandle, Physical> physical;
+  std::map<cu::Address, Mapping> mappings;
+  std::set<cu::Graph> graphs;
+  std::map<cu::Device, cu::Address> graphPools;
+  AddressSpace space;
+  PinHeap pinHeap{space};
   uint64_t handlesMade = 0, poolsCreated = 0, pinnedBytes = 0, deviceBytes = 0;
-  Habits habits = {{"stream", "legacy"}, {"access", "keep"}, {"trim", "off"}, {"reset", "off"},
-                   {"pool", "reuse"},    {"gpus", "one"},    {"device", "0"}};
+  Conditions conditions = {{"stream", "legacy"}, {"access", "keep"}, {"trim", "off"}, {"reset", "off"},
+                           {"pool", "reuse"},    {"gpus", "one"},    {"device", "0"}};
   std::string log;
+  std::FILE* logFile = nullptr;
   SharedState* shared = nullptr;
 
   template <typename Handle>
@@ -63,12 +82,14 @@ struct Machine {
     return reinterpret_cast<Handle>(static_cast<uintptr_t>(0x1000 + ++handlesMade));
   }
   bool hasDevice(cu::Device device) const { return device >= 0 && static_cast<size_t>(device) < visible.size(); }
+  bool hasLocation(cu::Location location) const;
   // The allocation that holds this whole range, or end().
   std::map<cu::Address, Allocation>::iterator holding(cu::Address address, uint64_t size);
-  // Forgets the allocation of this kind that starts at `address`, and returns it.
-  std::optional<Allocation> takeOut(cu::Address address, Kind kind);
+  // Frees the allocation of this kind that starts at `address`, and returns what it was.
+  std::optional<Allocation> free(cu::Address address, Kind kind);
   // Whether the machine has `bytes` more to pin, on behalf of one call that asked for `requested`.
   bool canPin(uint64_t bytes, uint64_t requested) const;
+  cu::Status checkContext() const;
   cu::Status checkStream(cu::Stream stream) const;
   void noteStream(cu::Stream stream);
   // Completes the frees of one stream, or of all, and gives back what the pools no longer need.
@@ -79,10 +100,10 @@ struct Machine {
 };
 
 Machine& machine();
-// The calling thread's stack of current contexts, as device ordinals.
-std::vector<cu::Device>& contextStack();
+// The calling thread's stack of current contexts, and its top or null.
+std::vector<cu::Context>& contextStack();
+inline cu::Context currentContext() { return contextStack().empty() ? nullptr : contextStack().back(); }
 
-inline uint64_t inGranules(uint64_t bytes) { return (bytes + kPoolGranule - 1) / kPoolGranule * kPoolGranule; }
 inline cu::Address addressOf(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
 inline char* pointerTo(cu::Address address) { return reinterpret_cast<char*>(static_cast<uintptr_t>(address)); }
 

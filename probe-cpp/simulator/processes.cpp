@@ -18,6 +18,7 @@ struct Export {
 
 // The importer sees the buffer as it was when the handle was made.
 PINPROBE_EXPORT cu::Status cuIpcGetMemHandle(cu::IpcHandle* handle, cu::Address address) {
+  Reported reported(Symbol::cuIpcGetMemHandle, handle, address);
   return SimulatedCall("cuIpcGetMemHandle", Needs::Context).run([&](Machine& state) {
     const auto found = state.allocations.find(address);
     if (found == state.allocations.end() || found->second.kind != Kind::OnDevice) return cu::kInvalidValue;
@@ -31,6 +32,7 @@ PINPROBE_EXPORT cu::Status cuIpcGetMemHandle(cu::IpcHandle* handle, cu::Address 
 }
 
 PINPROBE_EXPORT cu::Status cuIpcOpenMemHandle_v2(cu::Address* address, cu::IpcHandle handle, unsigned flags) {
+  Reported reported(Symbol::cuIpcOpenMemHandle_v2, address, handle, flags);
   return SimulatedCall("cuIpcOpenMemHandle", Needs::Context, {flags}).run([&](Machine& state) {
     Export exported;
     std::memcpy(&exported, &handle, sizeof exported);
@@ -43,11 +45,9 @@ PINPROBE_EXPORT cu::Status cuIpcOpenMemHandle_v2(cu::Address* address, cu::IpcHa
 }
 
 PINPROBE_EXPORT cu::Status cuIpcCloseMemHandle(cu::Address address) {
+  Reported reported(Symbol::cuIpcCloseMemHandle, address);
   return SimulatedCall("cuIpcCloseMemHandle", Needs::Context).run([&](Machine& state) {
-    const auto closed = state.takeOut(address, Kind::Imported);
-    if (!closed) return cu::kInvalidValue;
-    system::closeShared(pointerTo(address), closed->size);
-    return cu::kSuccess;
+    return state.free(address, Kind::Imported) ? cu::kSuccess : cu::kInvalidValue;
   });
 }
 
@@ -78,21 +78,25 @@ cu::Status changeState(const char* api, int pid, int from, int to) {
 }  // namespace
 
 PINPROBE_EXPORT cu::Status cuCheckpointProcessGetState(int pid, int* state) {
+  Reported reported(Symbol::cuCheckpointProcessGetState, pid, state);
   return withProcess({"cuCheckpointProcessGetState", Needs::Nothing}, pid, [&](SharedState& target, SimulatedCall&) {
     *state = target.state;
     return cu::kSuccess;
   });
 }
 
-PINPROBE_EXPORT cu::Status cuCheckpointProcessLock(int pid, cu::LockArgs*) {
+PINPROBE_EXPORT cu::Status cuCheckpointProcessLock(int pid, cu::LockArgs* arguments) {
+  Reported reported(Symbol::cuCheckpointProcessLock, pid, arguments);
   return changeState("cuCheckpointProcessLock", pid, cu::kProcessRunning, cu::kProcessLocked);
 }
 
-PINPROBE_EXPORT cu::Status cuCheckpointProcessCheckpoint(int pid, cu::ReservedArgs*) {
+PINPROBE_EXPORT cu::Status cuCheckpointProcessCheckpoint(int pid, cu::ReservedArgs* arguments) {
+  Reported reported(Symbol::cuCheckpointProcessCheckpoint, pid, arguments);
   return changeState("cuCheckpointProcessCheckpoint", pid, cu::kProcessLocked, cu::kProcessCheckpointed);
 }
 
 PINPROBE_EXPORT cu::Status cuCheckpointProcessRestore(int pid, cu::RestoreArgs* arguments) {
+  Reported reported(Symbol::cuCheckpointProcessRestore, pid, arguments);
   const unsigned pairs = arguments ? arguments->gpuPairsCount : 0;
   return withProcess(
       {"cuCheckpointProcessRestore", Needs::Nothing, {pairs}}, pid, [&](SharedState& target, SimulatedCall& call) {
@@ -107,7 +111,8 @@ PINPROBE_EXPORT cu::Status cuCheckpointProcessRestore(int pid, cu::RestoreArgs* 
       });
 }
 
-PINPROBE_EXPORT cu::Status cuCheckpointProcessUnlock(int pid, cu::ReservedArgs*) {
+PINPROBE_EXPORT cu::Status cuCheckpointProcessUnlock(int pid, cu::ReservedArgs* arguments) {
+  Reported reported(Symbol::cuCheckpointProcessUnlock, pid, arguments);
   return changeState("cuCheckpointProcessUnlock", pid, cu::kProcessLocked, cu::kProcessRunning);
 }
 #endif

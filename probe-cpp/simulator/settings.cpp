@@ -6,7 +6,7 @@
 #include <map>
 #include <stdexcept>
 
-#include "../driver/api.h"
+#include "symbols.h"
 
 namespace pinprobe::sim {
 namespace {
@@ -53,7 +53,7 @@ std::string apiNamed(const std::string& name) {
   if (name == "any") return "";
 #define PINPROBE_MATCH_FUNCTION(function, symbol, since, parameters) \
   if (name == inLowerCase(#function)) return #function;
-  PINPROBE_FUNCTIONS(PINPROBE_MATCH_FUNCTION)
+  PINPROBE_SIMULATED_FUNCTIONS(PINPROBE_MATCH_FUNCTION)
 #undef PINPROBE_MATCH_FUNCTION
   throw Mistake("'" + name + "' is not a simulated call. Name one, such as cuMemPoolCreate, or 'any'");
 }
@@ -85,12 +85,23 @@ void readTrigger(const std::string& text, Fault& fault) {
   }
 }
 
+void readDriverModel(const std::string& value, Settings& settings) {
+  const std::map<std::string, std::string> models = {{"wddm", "WDDM"}, {"mcdm", "MCDM"}, {"tcc", "TCC"}};
+  if (!models.count(value)) throw Mistake("driver-model is one of: " + keysOf(models));
+  settings.driverModel = models.at(value);
+  if (value == "tcc") settings.pools = 0;
+}
+
 void readItem(const std::string& item, Settings& settings) {
   const std::map<std::string, uint64_t*> machine = {{"devices", &settings.devices},
                                                     {"version", &settings.version},
                                                     {"pools", &settings.pools},
                                                     {"gpu-memory", &settings.gpuMemory},
                                                     {"uncapped-pool", &settings.uncappedPool},
+                                                    {"capped-pool", &settings.cappedPool},
+                                                    {"address-ceiling", &settings.addressCeiling},
+                                                    {"cupti-error", &settings.cuptiError},
+                                                    {"cupti-writes", &settings.cuptiWrites},
                                                     {"pinned-limit", &settings.pinnedLimit},
                                                     {"call-limit", &settings.callLimit},
                                                     {"seed", &settings.seed}};
@@ -112,12 +123,14 @@ void readItem(const std::string& item, Settings& settings) {
 
   const std::vector<std::string> parts = piecesOf(item, ":");
   const auto [key, value] = keyAndValue(parts.empty() ? item : parts[0]);
+  if (key == "driver-model" && parts.size() == 1) return readDriverModel(value, settings);
   if (machine.count(key) && parts.size() == 1) {
     *machine.at(key) = amountOf(key, value);
     return;
   }
   if (!actions.count(key)) {
-    throw Mistake("unknown fault '" + key + "'. Faults: " + keysOf(actions) + ". Settings: " + keysOf(machine));
+    throw Mistake("unknown fault '" + key + "'. Faults: " + keysOf(actions) + ". Settings: " + keysOf(machine) +
+                  ", driver-model");
   }
   if (parts.size() < 2) throw Mistake("a fault names its call, as in " + parts[0] + ":cuMemPoolCreate");
   const auto& [action, usualAmount] = actions.at(key);

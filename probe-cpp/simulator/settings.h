@@ -29,9 +29,14 @@ struct Settings {
   uint64_t pools = 1;
   uint64_t gpuMemory = uint64_t{80} << 30;
   uint64_t uncappedPool = uint64_t{252} << 30;
+  uint64_t cappedPool = 0;
+  uint64_t addressCeiling = UINT64_MAX;
   uint64_t pinnedLimit = UINT64_MAX;
   uint64_t callLimit = UINT64_MAX;
   uint64_t seed = UINT64_MAX;
+  uint64_t cuptiError = 0;
+  uint64_t cuptiWrites = 1;
+  std::string driverModel;  // as the probe reports it; empty for none
   std::vector<Fault> faults;
   std::string error;  // what is wrong with the text; cuInit then fails
 };

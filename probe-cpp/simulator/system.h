@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstdio>
 #include <string>
 
 #include "../os/export.h"
@@ -12,14 +13,18 @@ namespace pinprobe::sim::system {
 
 // False when the variable is not set. An empty value is set.
 bool variable(const char* name, std::string& value);
+std::FILE* openToAppend(const std::string& path);
+// Loads a library for good. Null when it or the function is missing.
+void* loadFunction(const std::string& path, const char* name);
 uint32_t processId();
 bool processExists(uint32_t id);
 // Ends the process as an outside `kill -9` or TerminateProcess would.
 [[noreturn]] void killSelf();
 
 // Address space with nothing behind it, and readable and writable pages that are not yet touched. Null on failure.
-void* reserve(uint64_t size);
-void* commit(uint64_t size);
+// They start exactly `at`, or anywhere when that is 0.
+void* reserve(uint64_t size, uint64_t at = 0);
+void* commit(uint64_t size, uint64_t at = 0);
 // Gives back either kind.
 void release(void* address, uint64_t size);
 // Whether the whole range is mapped and writable.

@@ -15,6 +15,12 @@ std::string lowerFileName(const std::string& path) {
   return name;
 }
 
+bool isDriver(const std::string& path) {
+  const std::string name = lowerFileName(path);
+  return name.rfind("libcuda.so", 0) == 0 || name == "nvcuda.dll" || name == "libpinprobe-sim.so" ||
+         name == "pinprobe-sim.dll";
+}
+
 bool isCupti(const std::string& path) {
   const std::string name = lowerFileName(path);
   const bool isDll = name.size() > 4 && name.compare(name.size() - 4, 4, ".dll") == 0;
@@ -66,8 +72,7 @@ std::string readVariable(const char* name) {
 void* findLoadedDriver() {
   std::string error;
   for (const std::string& path : os::loadedLibraries()) {
-    const std::string name = lowerFileName(path);
-    if (name.rfind("libcuda.so", 0) == 0 || name == "nvcuda.dll") return os::loadDriverLibrary(path, error);
+    if (isDriver(path)) return os::loadDriverLibrary(path, error);
   }
   return nullptr;
 }

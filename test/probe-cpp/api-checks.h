@@ -48,9 +48,12 @@ struct Ours<Result(Parameters...)> {
 SAME_TYPE(Context, CUcontext);
 SAME_TYPE(Stream, CUstream);
 SAME_TYPE(Pool, CUmemoryPool);
+SAME_TYPE(Graph, CUgraph);
+SAME_TYPE(GraphNode, CUgraphNode);
 SAME_TYPE(Location, CUmemLocation);
 SAME_TYPE(PoolProps, CUmemPoolProps);
 SAME_TYPE(AccessDesc, CUmemAccessDesc);
+SAME_TYPE(AllocNodeParams, CUDA_MEM_ALLOC_NODE_PARAMS);
 SAME_TYPE(Uuid, CUuuid);
 SAME_TYPE(IpcHandle, CUipcMemHandle);
 SAME_TYPE(LockArgs, CUcheckpointLockArgs);
@@ -67,6 +70,11 @@ SAME_FIELD(PoolProps, win32SecurityAttributes, CUmemPoolProps, win32SecurityAttr
 SAME_FIELD(PoolProps, maxSize, CUmemPoolProps, maxSize);
 SAME_FIELD(AccessDesc, location, CUmemAccessDesc, location);
 SAME_FIELD(AccessDesc, flags, CUmemAccessDesc, flags);
+SAME_FIELD(AllocNodeParams, poolProps, CUDA_MEM_ALLOC_NODE_PARAMS, poolProps);
+SAME_FIELD(AllocNodeParams, accessDescs, CUDA_MEM_ALLOC_NODE_PARAMS, accessDescs);
+SAME_FIELD(AllocNodeParams, accessDescCount, CUDA_MEM_ALLOC_NODE_PARAMS, accessDescCount);
+SAME_FIELD(AllocNodeParams, bytesize, CUDA_MEM_ALLOC_NODE_PARAMS, bytesize);
+SAME_FIELD(AllocNodeParams, dptr, CUDA_MEM_ALLOC_NODE_PARAMS, dptr);
 SAME_FIELD(LockArgs, timeoutMs, CUcheckpointLockArgs, timeoutMs);
 
 #if CUDA_VERSION >= 13000

@@ -1,7 +1,8 @@
-// Tracing without a GPU: a stand-in driver over the simulator, a stand-in CUPTI, and a program that uses them.
+// Tracing without a GPU: the simulator, and a small program that uses it.
 import { createHash } from 'node:crypto';
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { copyAsDriver } from '../../harness/machine/native.js';
 import { buildPart } from '../../harness/toolchain/build.js';
 import { cached } from '../../harness/toolchain/cache.js';
 import { compileProgram, findCompiler } from '../../harness/toolchain/compiler.js';
@@ -9,38 +10,30 @@ import { pinprobe, readRecord, runInto } from './cli.js';
 
 const FIXTURES = 'test/fixtures/tracer';
 
-/** `env` makes `program`, or anything else that loads `driver`, traceable. CUPTI is where a toolkit would have it. */
-export async function buildStandIns(target = 'host' as 'host' | 'win-x64') {
+/** Compiles a program of test/fixtures/tracer, once for each state of its source. */
+export async function buildFixture(name, target = 'host' as 'host' | 'win-x64') {
   const compiler = await findCompiler(target);
-  const windows = compiler.system === 'windows';
-  const names = windows
-    ? { driver: 'nvcuda.dll', cupti: 'lib/cupti64_2025.3.1.dll', program: 'program.exe' }
-    : { driver: 'libcuda.so.1', cupti: 'lib/libcupti.so.13', program: 'program' };
-  const sources = [
-    ...readdirSync(FIXTURES).map((name) => join(FIXTURES, name)),
-    'probe-cpp/driver/api.h',
-    'probe-cpp/tracer/cupti.h',
-  ];
+  const source = join(FIXTURES, `${name}.cpp`);
+  const sources = [source, join(FIXTURES, 'driver.h'), 'probe-cpp/driver/api.h', 'probe-cpp/simulator/symbols.h'];
   const key = createHash('sha256').update(
     JSON.stringify([compiler.identity, sources.map((path) => readFileSync(path, 'utf8'))]),
   );
-  const [folder, simulator] = await Promise.all([
-    cached(`stand-ins-${key.digest('hex').slice(0, 20)}`, Object.values(names), async (entry) => {
-      for (const [name, file] of Object.entries(names)) {
-        const kind = name === 'program' ? 'executable' : 'library';
-        await compileProgram(compiler, { source: join(FIXTURES, `${name}.cpp`), output: join(entry, file), kind });
-      }
-    }),
+  const file = compiler.system === 'windows' ? `${name}.exe` : name;
+  const folder = await cached(`fixture-${key.digest('hex').slice(0, 20)}`, [file], async (entry) => {
+    await compileProgram(compiler, { source, output: join(entry, file) });
+  });
+  return join(folder, file);
+}
+
+/** `program` is traced under `--simulate`. `env` does the same without that flag, and a test can change it. */
+export async function buildSimulated(target = 'host' as 'host' | 'win-x64') {
+  const [program, simulator] = await Promise.all([
+    buildFixture('program', target),
     buildPart('simulator', { target }),
     buildPart('tracer', { target }),
   ]);
-  const driver = join(folder, names.driver);
-  return {
-    driver,
-    cupti: join(folder, names.cupti),
-    program: join(folder, names.program),
-    env: { STAND_IN_DRIVER: driver, STAND_IN_SIMULATOR: simulator.path, CUDA_HOME: folder },
-  };
+  const driver = await copyAsDriver(simulator.path);
+  return { driver, program, env: { PINPROBE_DRIVER: driver, PINPROBE_CUPTI: driver } };
 }
 
 /** As `runInto`, with the run's warnings as one text. */

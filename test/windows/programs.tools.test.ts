@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { CLI, pinprobe, readRecord, waitFor } from '../support/cli.js';
-import { buildStandIns } from '../support/tracer.js';
+import { buildSimulated } from '../support/tracer.js';
 import { findProcesses, startWine, WINDOWS_NODE, windowsPath } from '../support/wine.js';
 
 const root = mkdtempSync(join(tmpdir(), 'pinprobe Prüfung & 測試 '));
@@ -15,9 +15,9 @@ let env = {};
 let runs = 0;
 
 beforeAll(async () => {
-  const standIns = await buildStandIns('win-x64');
-  program = windowsPath(standIns.program);
-  env = Object.fromEntries(Object.entries(standIns.env).map(([name, path]) => [name, windowsPath(path)]));
+  const simulated = await buildSimulated('win-x64');
+  program = windowsPath(simulated.program);
+  env = Object.fromEntries(Object.entries(simulated.env).map(([name, path]) => [name, windowsPath(path)]));
   expect(await pinprobe(['build', '--target', 'win-x64', '--out', join(root, 'built')])).toMatchObject({ exitCode: 0 });
   mkdirSync(join(root, 'my tools'));
   writeFileSync(join(root, 'args.js'), 'console.log(JSON.stringify(process.argv.slice(2))); process.exit(7)');

@@ -1,6 +1,7 @@
 #include "../system.h"
 
 #include <dirent.h>
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -14,9 +15,12 @@
 namespace pinprobe::sim::system {
 namespace {
 
-void* mapPages(uint64_t size, int protection, int flags, int file) {
-  void* const pages = mmap(nullptr, size, protection, flags, file, 0);
-  return pages == MAP_FAILED ? nullptr : pages;
+void* mapPages(uint64_t size, int protection, int flags, int file, uint64_t at = 0) {
+  void* const pages = mmap(reinterpret_cast<void*>(at), size, protection, flags, file, 0);
+  if (pages == MAP_FAILED) return nullptr;
+  if (at == 0 || pages == reinterpret_cast<void*>(at)) return pages;
+  munmap(pages, size);
+  return nullptr;
 }
 
 std::string sharedName(const std::string& name) { return "pinprobe-sim-" + name; }
@@ -29,6 +33,13 @@ bool variable(const char* name, std::string& value) {
   return found != nullptr;
 }
 
+std::FILE* openToAppend(const std::string& path) { return std::fopen(path.c_str(), "ae"); }
+
+void* loadFunction(const std::string& path, const char* name) {
+  void* const library = dlopen(path.c_str(), RTLD_NOW);
+  return library ? dlsym(library, name) : nullptr;
+}
+
 uint32_t processId() { return static_cast<uint32_t>(getpid()); }
 
 bool processExists(uint32_t id) { return kill(static_cast<pid_t>(id), 0) == 0 || errno == EPERM; }
@@ -37,10 +48,12 @@ void killSelf() {
   for (;;) kill(getpid(), SIGKILL);
 }
 
-void* reserve(uint64_t size) { return mapPages(size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1); }
+void* reserve(uint64_t size, uint64_t at) {
+  return mapPages(size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, at);
+}
 
-void* commit(uint64_t size) {
-  return mapPages(size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+void* commit(uint64_t size, uint64_t at) {
+  return mapPages(size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, at);
 }
 
 void release(void* address, uint64_t size) { munmap(address, size); }

@@ -28,6 +28,13 @@ bool variable(const char* name, std::string& value) {
   return true;
 }
 
+std::FILE* openToAppend(const std::string& path) { return _wfopen(win32::widen(path).c_str(), L"ab"); }
+
+void* loadFunction(const std::string& path, const char* name) {
+  const HMODULE library = LoadLibraryW(win32::widen(path).c_str());
+  return library ? reinterpret_cast<void*>(GetProcAddress(library, name)) : nullptr;
+}
+
 uint32_t processId() { return GetCurrentProcessId(); }
 
 bool processExists(uint32_t id) {
@@ -40,9 +47,13 @@ void killSelf() {
   for (;;) TerminateProcess(GetCurrentProcess(), 1);
 }
 
-void* reserve(uint64_t size) { return VirtualAlloc(nullptr, size, MEM_RESERVE, PAGE_NOACCESS); }
+void* reserve(uint64_t size, uint64_t at) {
+  return VirtualAlloc(reinterpret_cast<void*>(at), size, MEM_RESERVE, PAGE_NOACCESS);
+}
 
-void* commit(uint64_t size) { return VirtualAlloc(nullptr, size, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE); }
+void* commit(uint64_t size, uint64_t at) {
+  return VirtualAlloc(reinterpret_cast<void*>(at), size, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
+}
 
 void release(void* address, uint64_t) { VirtualFree(address, 0, MEM_RELEASE); }
 

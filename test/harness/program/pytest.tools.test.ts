@@ -14,13 +14,13 @@ import { dirname, join, resolve } from 'node:path';
 import { execa } from 'execa';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { pinprobe, readRecord, scratch, waitFor } from '../../support/cli.js';
-import { buildStandIns, judgeAfresh, runOwn } from '../../support/tracer.js';
+import { buildSimulated, judgeAfresh, runOwn } from '../../support/tracer.js';
 
 const PYTHON = process.env.PYTEST_PYTHON ?? resolve('.cache/pytest/bin/python');
 const PRELUDE = readFileSync('test/fixtures/pytest/prelude.py', 'utf8');
 let env = {};
 beforeAll(async () => {
-  ({ env } = await buildStandIns());
+  ({ env } = await buildSimulated());
 });
 
 function writeTree(root, files) {

@@ -1,24 +1,24 @@
-// The real tracer in real processes, with stand-ins for the driver and CUPTI.
-import { copyFileSync, mkdirSync, readdirSync } from 'node:fs';
-import { basename, join } from 'node:path';
+// The real tracer in real processes, on the simulator.
+import { mkdirSync, readdirSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { readJournal } from '../../../harness/journal/read.js';
 import { caseFolder } from '../../../harness/record/layout.js';
 import { buildPart } from '../../../harness/toolchain/build.js';
 import { readTrace } from '../../../harness/trace/read.js';
 import { LINUX, PROLOGUE, pinprobe, scratch, scratchFile } from '../../support/cli.js';
-import { buildStandIns, judgeAfresh, runOwn } from '../../support/tracer.js';
+import { buildSimulated, judgeAfresh, runOwn } from '../../support/tracer.js';
 
 const HUGE = 2 ** 50;
 const SAY_OOM = 'say=CUDA error: out of memory';
-let standIns: Awaited<ReturnType<typeof buildStandIns>>;
+let simulated: Awaited<ReturnType<typeof buildSimulated>>;
 beforeAll(async () => {
-  standIns = await buildStandIns();
+  simulated = await buildSimulated();
 });
 
-async function trace(script, flags = [], env = {}, command = [standIns.program]) {
+async function trace(script, flags = [], env = {}, command = [simulated.program]) {
   const result = await runOwn(['exec', '--name', 'app', ...flags, '--', ...command, ...script], {
-    env: { ...standIns.env, ...env },
+    env: { ...simulated.env, ...env },
   });
   const folder = join(result.out, 'cases/exec-app');
   const files = readdirSync(folder).filter((name) => name.startsWith('trace-'));
@@ -50,7 +50,7 @@ test("the trace of a plan is the probe's own journal of it", async () => {
     cuStreamDestroy stream=s
     cuDevicePrimaryCtxRelease device=gpu`;
   const own = scratch();
-  const { exitCode, journals } = await trace([scratchFile('a.plan', plan), own, '--driver', standIns.driver], [], {}, [
+  const { exitCode, journals } = await trace([scratchFile('a.plan', plan), own, '--driver', simulated.driver], [], {}, [
     (await buildPart('probe')).path,
   ]);
   const describe = ({ api, arguments: args, bytes, status, outputs }) => ({
@@ -208,7 +208,7 @@ test('idle synchronizes and other calls are traced only on request', async () =>
 
 test('of many processes, few traces stay: the one with the OOM among them', async () => {
   const code = `for (let at = 0; at < 24; at++) child_process.spawnSync(process.argv[1], [at === 3 ? 'pin=${HUGE}' : 'pin=1'])`;
-  const { files, journals } = await trace([standIns.program], [], {}, [process.execPath, '-e', code]);
+  const { files, journals } = await trace([simulated.program], [], {}, [process.execPath, '-e', code]);
   expect([files.length, journals().filter(({ failure }) => failure).length]).toEqual([4, 1]);
 });
 
@@ -216,7 +216,7 @@ describe('without a trace', () => {
   test.each([
     [['--no-trace'], {}, 'tracing is off'],
     [[], { PINPROBE_CUPTI: '/nowhere/libcupti.so' }, 'CUPTI could not be loaded'],
-    [[], { STAND_IN_REFUSAL: '39' }, 'another tool already holds CUPTI'],
+    [[], { PINPROBE_SIM: 'cupti-error=39' }, 'another tool already holds CUPTI'],
     [[], { CUDA_INJECTION64_PATH: 'profiler.so' }, 'already names profiler.so'],
   ])("%j %j takes the call from the driver's log, and says so", async (flags, env, reason) => {
     const { first, warnings } = await trace([`pin=${HUGE}`, SAY_OOM, 'exit=1'], flags, env);
@@ -232,28 +232,35 @@ describe('without a trace', () => {
 
 test.runIf(LINUX)('a driver that cannot start under ulimit -v is explained', async () => {
   const script = 'ulimit -v 4000000; "$0" || { echo "CUDA error: out of memory"; exit 1; }';
-  const { first } = await trace([standIns.program], [], {}, ['sh', '-c', script]);
+  const { first } = await trace([simulated.program], [], {}, ['sh', '-c', script]);
   expect(first).toMatchObject({
     boundary: { api: 'cuInit' },
     explanation: { cause: 'address-space-limit', certainty: 'likely' },
   });
 });
 
+test('under --simulate, a program that loads the driver by its usual name is traced', async () => {
+  const code = `delete process.env.PINPROBE_DRIVER; child_process.spawnSync(process.argv[1], ['pin=77'])`;
+  const env = { PINPROBE_DRIVER: undefined, PINPROBE_CUPTI: undefined };
+  const { journals } = await trace([simulated.program], ['--simulate'], env, [process.execPath, '-e', code]);
+  expect(journals()[0].records.at(-1)).toMatchObject({ api: 'cuMemHostAlloc', bytes: 77, status: 0 });
+});
+
 test('a driver that did not load the tracer does not pass for an unused one', async () => {
   const code = `delete process.env.CUDA_INJECTION64_PATH; child_process.spawnSync(process.argv[1], ['misuse'])`;
-  const { first, warnings } = await trace([standIns.program], [], {}, [process.execPath, '-e', code]);
+  const { first, warnings } = await trace([simulated.program], [], {}, [process.execPath, '-e', code]);
   expect([first.program.tracing, warnings]).toEqual([
     'unavailable',
     expect.stringContaining('did not load the tracer'),
   ]);
 });
 
-test("CUPTI is taken from pip's packages before a toolkit", async () => {
+test.runIf(LINUX)("CUPTI is taken from pip's packages before a toolkit", async () => {
   const site = join(scratch(), 'site-packages');
-  const library = join(site, 'nvidia/cu13/lib', basename(standIns.cupti));
+  const library = join(site, 'nvidia/cu13/lib', 'libcupti.so.13');
   mkdirSync(join(library, '..'), { recursive: true });
-  copyFileSync(standIns.cupti, library);
-  const { journals } = await trace([], [], { PINPROBE_SITE_PACKAGES: site });
+  symlinkSync(simulated.driver, library);
+  const { journals } = await trace([], [], { PINPROBE_CUPTI: '', PINPROBE_SITE_PACKAGES: site });
   expect(join(journals()[0].notes.get('trace.cupti'))).toBe(library);
 });
 

@@ -6,18 +6,18 @@ import { printPlan } from '../../../harness/plan/print.js';
 import { planFromTrace } from '../../../harness/repro/trace/plan.js';
 import { buildPart } from '../../../harness/toolchain/build.js';
 import { PROLOGUE, scratch, scratchFile } from '../../support/cli.js';
-import { buildStandIns, runOwn } from '../../support/tracer.js';
+import { buildSimulated, runOwn } from '../../support/tracer.js';
 import { reproduce, unzipBundle } from './support.js';
 
-let standIns: Awaited<ReturnType<typeof buildStandIns>>;
+let simulated: Awaited<ReturnType<typeof buildSimulated>>;
 beforeAll(async () => {
-  standIns = await buildStandIns();
+  simulated = await buildSimulated();
 });
 
 async function traceProgram(steps, flags) {
   const program = [(await buildPart('probe')).path, scratchFile('app.plan', PROLOGUE + steps), scratch()];
-  return runOwn(['exec', '--name', 'app', ...flags, '--', ...program, '--driver', standIns.driver], {
-    env: standIns.env,
+  return runOwn(['exec', '--name', 'app', ...flags, '--', ...program, '--driver', simulated.driver], {
+    env: simulated.env,
   });
 }
 

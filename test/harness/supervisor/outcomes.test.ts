@@ -166,9 +166,9 @@ describe('the first OOM', () => {
     expect(first.evidence).toMatchObject({
       start: shared,
       failure: { ...shared, poolCap: 2 << 20, poolUsed: 0, livePools: 1 },
-      driverLog: '[CUDA][E] Returning 2 from cuMemAllocFromPoolAsync\n',
+      driverLog: '[00:00:00.000][1][CUDA][E] Returning 2 (CUDA_ERROR_OUT_OF_MEMORY) from cuMemAllocFromPoolAsync\n',
     });
-    expect(read('first-oom.md')).toContain('Returning 2 from cuMemAllocFromPoolAsync');
+    expect(read('first-oom.md')).toContain('Returning 2 (CUDA_ERROR_OUT_OF_MEMORY) from cuMemAllocFromPoolAsync');
   });
 
   test.each([

@@ -1,0 +1,40 @@
+// Every driver call that the simulator exports.
+#pragma once
+
+#include "../driver/api.h"
+
+namespace pinprobe::cu {
+
+using PhysicalHandle = unsigned long long;
+
+struct PhysicalProps {
+  int type;
+  int handleTypes;
+  Location location;
+  void* win32HandleMetaData;
+  unsigned char allocFlags[8];
+};
+
+// Calls that users' programs make and the probe does not, in the form of PINPROBE_FUNCTIONS.
+#define PINPROBE_PROGRAM_FUNCTIONS(X)                                                                     \
+  X(cuDevicePrimaryCtxReset, cuDevicePrimaryCtxReset_v2, 12000, (Device))                                 \
+  X(cuCtxCreate, cuCtxCreate_v2, 12000, (Context*, unsigned, Device))                                     \
+  X(cuCtxDestroy, cuCtxDestroy_v2, 12000, (Context))                                                      \
+  X(cuCtxSetCurrent, cuCtxSetCurrent, 12000, (Context))                                                   \
+  X(cuCtxGetCurrent, cuCtxGetCurrent, 12000, (Context*))                                                  \
+  X(cuMemAllocHost, cuMemAllocHost_v2, 12000, (void**, size_t))                                           \
+  X(cuMemCreate, cuMemCreate, 12000, (PhysicalHandle*, size_t, const PhysicalProps*, unsigned long long)) \
+  X(cuMemMap, cuMemMap, 12000, (Address, size_t, size_t, PhysicalHandle, unsigned long long))             \
+  X(cuMemUnmap, cuMemUnmap, 12000, (Address, size_t))                                                     \
+  X(cuMemRelease, cuMemRelease, 12000, (PhysicalHandle))                                                  \
+  X(cuMemRetainAllocationHandle, cuMemRetainAllocationHandle, 12000, (PhysicalHandle*, void*))
+
+// Other exports of calls that are listed already.
+#define PINPROBE_VARIANT_FUNCTIONS(X)                                        \
+  X(cuCtxCreate, cuCtxCreate_v4, 12050, (Context*, void*, unsigned, Device)) \
+  X(cuMemAllocFromPoolAsync, cuMemAllocFromPoolAsync_ptsz, 12000, (Address*, size_t, Pool, Stream))
+
+#define PINPROBE_SIMULATED_FUNCTIONS(X) \
+  PINPROBE_FUNCTIONS(X) PINPROBE_PROGRAM_FUNCTIONS(X) PINPROBE_VARIANT_FUNCTIONS(X)
+
+}  // namespace pinprobe::cu
