@@ -19,23 +19,33 @@ const NEXT_STEPS: Record<OomKind, string> = {
   ambiguous: 'run it again under "pinprobe exec -- COMMAND" to see the call that failed and its size.',
 };
 
+const AFTER_FAILED_PIN =
+  'a pin failed, and CUDA can report that again at a later, innocent call. Run it again under "pinprobe exec -- COMMAND" to see the call, its size and its status.';
+
 /** The result for a terminal: the answer, the evidence, what was set apart, and what to do next. */
 export function formatScan(result: ScanResult): string {
   const { firstOom, files } = result;
   const empty = files.filter(({ sizeBytes }) => sizeBytes === 0).map(({ file }) => file);
   const rows: Row[] = [
     ...(firstOom ? describeFirst(firstOom, result) : []),
-    describeApart('Failed pins', result.failedPins, 'not reported as out of memory'),
+    describeApart('Failed pins', result.failedPins, 'not reported as an out-of-memory error'),
     describeApart('Suppressed', result.suppressed, 'skipped or expected to fail because of an OOM'),
     describeApart('Not CUDA', result.otherOoms, 'out of memory, with nothing that ties it to CUDA'),
-    firstOom ? ['Mentions'] : describeApart('Mentions', result.mentions, 'read as source code or advice'),
+    firstOom
+      ? ['Mentions']
+      : describeApart('Mentions', result.mentions, 'read as source code, advice or a harmless notice'),
     ['Empty', ...empty],
     ['Incomplete', ...result.problems],
-    firstOom ? ['Next', NEXT_STEPS[firstOom.kind]] : ['Next'],
+    ['Next', ...chooseNextSteps(result)],
   ];
   const size = formatBytes(files.reduce((sum, { sizeBytes }) => sum + sizeBytes, 0));
   const headline = firstOom ? [] : [`No CUDA OOM found in ${countOf(files.length, 'file')} (${size}).`];
   return `${[...headline, ...rows.flatMap(formatRow)].join('\n')}\n`;
+}
+
+function chooseNextSteps({ firstOom, failedPins }: ScanResult): string[] {
+  if (failedPins.count === 0 || firstOom?.kind === 'pinned') return firstOom ? [NEXT_STEPS[firstOom.kind]] : [];
+  return firstOom?.kind === 'device' ? [NEXT_STEPS.device, AFTER_FAILED_PIN] : [AFTER_FAILED_PIN];
 }
 
 function describeFirst(first: Finding, { cascade, firstPinnedOom, files }: ScanResult): Row[] {

@@ -109,7 +109,7 @@ function toCase(element: Element, suiteName: string, source: Source): JunitCase 
   // Surefire groups thousands with a comma. Some locales write a decimal one.
   const seconds = Number.parseFloat(
     attribute(element, 'time')
-      .replace(/,(?=.*\.)/g, '')
+      .replace(/,(?=[\d,]{1,40}\.)/g, '')
       .replace(',', '.'),
   );
   const startedAtMs = Date.parse(attribute(element, 'timestamp'));
@@ -139,10 +139,12 @@ function roleOf({ name }: Element): Passage['role'] | undefined {
 function findOutcome(element: Element): JunitOutcome {
   const has = (wanted: string): boolean => element.children.some(({ name }) => name === wanted);
   const status = `${attribute(element, 'status')} ${attribute(element, 'result')}`;
+  const skip = element.children.find(({ name }) => name === 'skipped');
+  // Catch2 writes an expected failure as both. In googletest and pytest, both mean a real failure and then a skip.
+  if (skip && /!(?:may|should)fail/.test(attribute(skip, 'message'))) return 'skipped';
   if (has('failure')) return 'failed';
   if (has('error')) return 'error';
   // CTest writes a test whose program is missing as skipped, and fails the run.
-  const skip = element.children.find(({ name }) => name === 'skipped');
   if (
     skip &&
     /^(?:Unable to find executable|Required Files Missing|Fixture dependency failed)/.test(attribute(skip, 'message'))

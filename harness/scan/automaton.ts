@@ -95,5 +95,8 @@ function linkStates(root: State, stateCount: number): Int32Array {
 }
 
 function spellOut(word: string): string[] {
-  return word.includes('~') ? ['', ' ', '_', '-'].flatMap((joint) => spellOut(word.replace('~', joint))) : [word];
+  const choice = /~|\{([^{}]*)\}/.exec(word);
+  if (!choice) return [word];
+  const options = choice[1]?.split(',') ?? ['', ' ', '_', '-'];
+  return [...new Set(options.flatMap((option) => spellOut(word.replace(choice[0], option))))];
 }

@@ -1,8 +1,12 @@
 const NUMBER = String.raw`\d{1,3}(?:,\d{3}){1,6}(?:\.\d+)?|\d{1,20}(?:[.,]\d{1,6})?`;
 const SIZE = new RegExp(
-  String.raw`(?:alloc(?:ate|ating|ation)?|register|pin|request(?:ed)?|for)(?: of)?[ :=(]+(${NUMBER}) ?(bytes|[kmgt]i?b|[kmgt]|b)\b|(?:of size|(?<![\w.-]|batch )(?:size|bytes)(?= ?[:=]))[ :=]+(\d{1,20})(?![\d.,]?\d)(?: ?([kmgt]i?b)\b)?`,
+  String.raw`(?:alloc(?:ate|ating|ation)?|register|pin|request(?:ed|ing)?|need(?:s|ed)?|require[sd]?|for)(?: of)?[ :=(]+(${NUMBER}) ?(bytes|[kmgt]i?b|[kmgt]|b)\b|(?:of size|(?<![\w.-]|batch )(?:size|bytes)(?= ?[:=]))[ :=]+(\d{1,20})(?![\d.,]?\d)(?: ?([kmgt]i?b)\b)?`,
   'i',
 );
+const QUANTITY = new RegExp(String.raw`(?<![\w.,])(${NUMBER})[ -]?(bytes?|[kmgt]i?b)\b`, 'gi');
+/** Beside a quantity, these say that it is what the machine has or the program holds. */
+const NOT_ASKED =
+  /\b(?:ha[sd]|have|hold(?:s|ing)?|only|with|after|free|avail\w*|total|capacity|limit|cap|ceiling|budget|quota|max\w*|peak|use[ds]?|using|usage|left|remain\w*|already|allocated|reserved|resident|rss|[a-z]*-?vm)\b/i;
 const API =
   /\b(?:cu|cuda|cublas|cudnn|cufft|nccl)(?!Error|Success|Get(?:Last)?Error|Check|Call|Safe|Assert|BLAS|DNN|FFT|DF|ML|Py)[A-Z]\w+/g;
 const ERROR_WORDS = /out.?of.?memory|MemoryAllocation|alloc|fail/i;
@@ -10,12 +14,19 @@ const MAX_TEXT_LENGTH = 400;
 
 /** The size asked for. Allocators print powers of 1,024, also where they write `MB`. */
 export function findSizeBytes(text: string): number | null {
-  const match = SIZE.exec(text);
+  const match = SIZE.exec(text) ?? findOnlyQuantity(text);
   if (!match) return null;
   const digits = match[1] ?? match[3] ?? '';
   const power = 'kmgt'.indexOf((match[2] ?? match[4] ?? 'b').charAt(0).toLowerCase()) + 1;
   const number = digits.includes(',') ? digits.replace(/,(?=\d{3}(?!\d))/g, '').replace(',', '.') : digits;
   return Math.round(Number(number) * 1024 ** power);
+}
+
+/** A message with one quantity in it gives the request, unless the words around it say otherwise. */
+function findOnlyQuantity(text: string): RegExpExecArray | undefined {
+  const [only, another] = text.matchAll(QUANTITY);
+  if (!only || another) return undefined;
+  return NOT_ASKED.test(text.slice(Math.max(0, only.index - 24), only.index + only[0].length + 24)) ? undefined : only;
 }
 
 /** The CUDA function that the text names, an allocating one for choice. */

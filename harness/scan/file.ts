@@ -1,7 +1,8 @@
 import { errorCode, reasonOf } from '../errors.js';
 import { decodeText } from '../files/decode.js';
 import type { ScannedFile } from '../record/scan.js';
-import { type Bytes, decodeLog, isBinary, openInput } from './input.js';
+import { isBinary } from './binary.js';
+import { type Bytes, decodeLog, openInput } from './input.js';
 import { JunitScanner } from './junit.js';
 import { LogScanner } from './log.js';
 import { MarkupScanner } from './markup.js';
@@ -29,8 +30,16 @@ export async function scanFile(path: string): Promise<FileScan> {
       scan.format = 'junit';
       scanner = new JunitScanner(shown, (problem) => scan.problems.push(problem));
     } else if (isXml) scanner = new MarkupScanner();
-    else if (isBinary(head)) scan.problems.push(`Cannot read ${shown}: it is not a text file.`);
-    for await (const chunk of decodeLog(head, countBytes(bytes, scan))) scanner.push(chunk);
+    let [hasText, hasNoise] = [false, false];
+    const onNoise = (): void => {
+      hasNoise = true;
+    };
+    for await (const chunk of decodeLog(head, countBytes(bytes, scan), onNoise)) {
+      hasText ||= chunk !== '';
+      scanner.push(chunk);
+    }
+    if (isBinary(start) || (!hasText && start !== '')) throw new Error('it is not a text file');
+    if (hasNoise) throw new Error('part of it is not text, or is not in the encoding that it starts with');
   } catch (error) {
     const code = errorCode(error) ?? '';
     const reason = code.startsWith('Z_') ? `its gzip data is cut off or damaged (${reasonOf(error)})` : reasonOf(error);

@@ -1,7 +1,8 @@
 import { createReadStream } from 'node:fs';
 import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import { decodeStream, decodeText } from '../files/decode.js';
+import { decodeStream } from '../files/decode.js';
+import { holdsNoise } from './binary.js';
 
 export type Bytes = AsyncIterable<Buffer>;
 
@@ -15,6 +16,7 @@ const ARCHIVES: Record<string, RegExp> = {
   bzip2: /^425a683.314159/,
   '7z': /^377abcaf271c/,
   lz4: /^04224d18/,
+  lzma: /^5d0000/,
 };
 
 /** The bytes of a file, or of standard input for `-`, with gzip undone. `head` is a look at the start of them. */
@@ -31,15 +33,8 @@ export async function openInput(path: string): Promise<{ head: Buffer; bytes: By
   return input;
 }
 
-/** Whether the start of a file is not text in any encoding. */
-export function isBinary(head: Buffer): boolean {
-  const text = decodeText(head.subarray(0, 4096));
-  // biome-ignore lint/suspicious/noControlCharactersInRegex: they are what is counted
-  return (text.match(/[\x01-\x06\x0e-\x1a\x1c-\x1f]/g)?.length ?? 0) > Math.max(4, text.length / 50);
-}
-
 /** `>>` in PowerShell appends UTF-16 to any file. Without its zero bytes, the ASCII of that comes through. */
-export async function* decodeLog(head: Buffer, bytes: Bytes): AsyncGenerator<string> {
+export async function* decodeLog(head: Buffer, bytes: Bytes, onNoise: () => void): AsyncGenerator<string> {
   const endsInReturns = !head.includes('\n') && head.includes('\r');
   let failure: unknown;
   // What came before a failure is still worth reading, and a stream that fails drops what it holds.
@@ -51,6 +46,7 @@ export async function* decodeLog(head: Buffer, bytes: Bytes): AsyncGenerator<str
     }
   }
   for await (const chunk of pipeline(untilFailure, decodeStream(), () => {})) {
+    if (holdsNoise(chunk)) onNoise();
     const text: string = chunk.replaceAll('\0', '');
     yield endsInReturns ? text.replace(/\r\n?/g, '\n') : text;
   }

@@ -1,16 +1,24 @@
 import { findWords } from './automaton.js';
 import { findSizeBytes } from './details.js';
 import { LineSplitter } from './lines.js';
-import { dropTestNames, isMention, isReportEcho } from './mention.js';
-import { findJobEnd, stripPrefix } from './prefix.js';
+import { dropTestNames, isDisclaimed, isMention, isReportEcho } from './mention.js';
+import { findJobEnd, findWorker, stripPrefix } from './prefix.js';
 import { PytestTracker } from './pytest.js';
 import { RunnerTracker } from './runners.js';
 import { FindingLists, type Incident, type ListName, type Lists } from './tally.js';
 import type { Place } from './test-run.js';
-import { findFrameHint, findTracebackHint } from './traceback.js';
+import {
+  findFrameHint,
+  findRaisedMessage,
+  findTracebackHint,
+  isContinuation,
+  isStackFrame,
+  namesFailedCall,
+} from './traceback.js';
 import { findKind, findReason, isCandidate, type Reason } from './verdict.js';
 import {
   ASSERTED,
+  CANNOT_ALLOCATE,
   CHAINED,
   CUDA,
   DEVICE,
@@ -22,13 +30,14 @@ import {
   RUNNER,
   SIZE,
   TEST_NAME,
+  TRACEBACK,
 } from './words.js';
 
 const HISTORY = 256;
 /** How many lines apart two messages about one failure may be. */
 const NEAR = 3;
-const STACK_FRAME =
-  /^\W*(?:frame #\d|\d+ +0x|at \S|Host Frame|Exception raised from|current device: )|^\S+:\d+: \w+\s*$/;
+/** Errors that come from the operating system or the CPU's allocator, whichever statement was running. */
+const HOST_ERROR = /MemoryError: (?:Unable|std)|CPUAllocator|Errno|WinError|\bmmap\b|\bshm|shared memory|memory \(12\)/;
 
 /** Finds the failures in a stream of text, in constant memory. */
 export class LogScanner {
@@ -44,6 +53,7 @@ export class LogScanner {
   /** Positions count the lines that are not empty. */
   #position = 0;
   #allocatorNamedAt = 0;
+  #tracebackAt = 0;
   #previousWords = 0;
 
   /** The latest incident stays open, since the next lines may add to it. */
@@ -52,7 +62,10 @@ export class LogScanner {
   #latestSizeBytes: number | null = null;
   #latestWords = 0;
   #isChained = false;
+  #isLogged = false;
   #stackUntil = 0;
+  /** The last line of the open incident's message. */
+  #messageEnd = 0;
 
   /** `isReport` says that the text is a failure as pytest prints it, with source around the error. */
   constructor({ firstLine = 1, isReport = false } = {}) {
@@ -73,6 +86,7 @@ export class LogScanner {
   #read(whole: string, words: number, line: number): void {
     this.#history[++this.#position % HISTORY] = whole;
     if (words & (PIN | DEVICE)) this.#allocatorNamedAt = this.#position;
+    if (words & TRACEBACK) this.#tracebackAt = this.#position;
     if (words & CHAINED && this.#position - this.#openAt <= 2 * NEAR) this.#isChained = true;
     if (this.#position <= this.#stackUntil) this.#readStack(whole, words);
     if (words & (RUNNER | PYTEST) || isCandidate(words)) this.#judge(whole, words, line);
@@ -114,13 +128,21 @@ export class LogScanner {
       if (reason === 'oom') this.#tally.add('mentions', incident);
       return;
     }
+    if (isDisclaimed(text, words)) {
+      // A pin that failed is worth knowing of, whatever the program thinks of it.
+      const list = chooseList(incident);
+      if (list === 'ooms' || list === 'failedPins')
+        this.#tally.add(kind === 'pinned' ? 'failedPins' : 'mentions', incident);
+      return;
+    }
     const isOnlyCounted = reason === 'oom' && this.#tally.isOnlyCounted(incident);
     if (kind === 'ambiguous' && !isOnlyCounted) this.#lookBack(incident, whole, words);
     if (!this.#extend(incident, words)) {
       this.#close();
       this.#open = incident;
+      this.#isLogged = false;
     }
-    this.#openAt = this.#position;
+    this.#openAt = this.#messageEnd = this.#position;
     this.#latestSizeBytes = sizeBytes ?? this.#latestSizeBytes;
     this.#latestWords = words;
     this.#isChained = false;
@@ -157,20 +179,24 @@ export class LogScanner {
     if (this.#allocatorNamedAt <= this.#openAt && this.#open?.reason === incident.reason) return;
     const earlier = Array.from({ length: reach }, (_, index) => this.#earlier(index + 1));
     const column = this.#place.reportColumn;
-    const hint = findTracebackHint(whole, earlier, column === undefined ? stripPrefix : (text) => text.slice(column));
-    if (!hint) return;
-    Object.assign(incident, hint);
-    if (incident.reason === 'other-oom' && !/MemoryError: (?:Unable|std)|CPUAllocator|Errno/.test(whole))
-      incident.reason = 'oom';
+    const strip = column === undefined ? stripPrefix : (text: string) => text.slice(column);
+    // An error with no word of CUDA is CUDA's only if the very statement that raised it says so.
+    const isOther = incident.reason === 'other-oom';
+    if (isOther && HOST_ERROR.test(whole)) return;
+    const hint = findTracebackHint(whole, earlier, strip, isOther ? 1 : HISTORY);
+    if (hint) Object.assign(incident, hint, isOther && { reason: 'oom' });
   }
 
-  /** C++, Java and llama.cpp print the stack or the failed statement after the error. */
+  /** C++ and Java print the stack after the error, and many error checks the failed call. */
   #readStack(whole: string, words: number): void {
     const text = stripPrefix(whole);
-    const isFrame = STACK_FRAME.test(text);
+    const isFrame = isStackFrame(text);
     if (isFrame) this.#stackUntil = this.#position + 2;
+    if (this.#messageEnd === this.#position - 1 && isContinuation(text)) this.#messageEnd++;
     if (!this.#open || !(words & (PIN | DEVICE))) return;
-    const hint = (isFrame || this.#earlier(1).includes('current device: ')) && findFrameHint(text);
+    const isOwnError = words & (OUT_OF_MEMORY | CANNOT_ALLOCATE) || this.#open.reason === 'other-oom';
+    const isCall = this.#messageEnd === this.#position && !isOwnError && namesFailedCall(text);
+    const hint = (isFrame || isCall) && findFrameHint(text);
     if (!hint) return;
     Object.assign(this.#open, hint);
     this.#stackUntil = 0;
@@ -189,15 +215,33 @@ export class LogScanner {
     const isCompanion = !(wasStated && isStated) && words !== this.#latestWords && (wasStated || (shrink ?? 1) === 1);
     const isExplained = isNear && next.test !== undefined && /^E? +\+ +where /.test(next.text);
     const isRestated = open.reason === next.reason && (this.#isChained || isExplained || (isNear && isRetry));
-    if (!isRestated && !(isNear && (isCompanion || (isRetry && !isStated)))) return false;
+    const isLogged = !this.#isLogged && open.reason === next.reason && this.#isLoggedAndRaised(next);
+    if (!isRestated && !isLogged && !(isNear && (isCompanion || (isRetry && !isStated)))) return false;
     if (wasStated && open.reason !== 'oom' && next.reason === 'not-allocated' && open.kind !== next.kind) return false;
+    this.#isLogged ||= isLogged;
     if (isStated || open.reason === 'other-oom') open.reason = next.reason;
+    else if (open.reason === 'call-failed' && next.reason !== 'call-failed') open.reason = 'not-allocated';
     if (open.kind === 'ambiguous' && next.kind !== 'ambiguous') {
       open.kind = next.kind;
       open.evidence = next.evidence ?? next.text;
     }
     open.sizeBytes ??= next.sizeBytes;
     return true;
+  }
+
+  /** Whether one of this line and the open incident's last ends a traceback, and the other is a log line about it. */
+  #isLoggedAndRaised(next: Incident): boolean {
+    const distance = this.#position - this.#openAt;
+    if (this.#tracebackAt === 0 || this.#position - this.#tracebackAt >= HISTORY || distance >= HISTORY - 1)
+      return false;
+    const last = this.#earlier(distance);
+    if (findWorker(last) !== findWorker(this.#earlier(0))) return false;
+    const raisedBefore = findRaisedMessage(stripPrefix(last), this.#earlier(distance + 1));
+    const raisedNow = findRaisedMessage(next.text, this.#earlier(1));
+    const gap = this.#tracebackAt - this.#openAt;
+    if (raisedBefore !== undefined)
+      return gap < 0 && distance <= 2 * NEAR && next.text.indexOf(raisedBefore) > 0 && next.text !== stripPrefix(last);
+    return raisedNow !== undefined && gap > 0 && (gap === 1 || (gap <= 2 * NEAR && last.includes(raisedNow)));
   }
 
   #close(): void {

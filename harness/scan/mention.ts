@@ -1,7 +1,7 @@
-import { ADVICE, CODE } from './words.js';
+import { ADVICE, CODE, HARMLESS } from './words.js';
 
 const ERROR_WORDS =
-  /out.?of.?(?:host |device |gpu )?memory|ErrorMemoryAllocation|alloc(?:ation)?.fail|\boom|(?:to|not|n't) alloc|bad_alloc|enough memory|insufficient memory/i;
+  /out.?of.?(?:host |cpu |system |device |gpu |cuda )?(?:memory|pinned|vram)|ErrorMemoryAllocation|alloc(?:ation)?.fail|\boom|(?:to|not|n't) (?:m|c|re)?alloc|bad_alloc|(?:not )?enough \w|insufficient \w|memory (?:is |was )?exhausted|allocation error|m?alloc fail|(?:can|could )not (?:be alloc|pin|page)|pinn(?:ing|ed)/i;
 
 /** Ends the text before the error's name when the sentence only talks about it. */
 const TALK =
@@ -12,6 +12,9 @@ const DENIAL =
 const OPERAND = /assert ['"][^'"]{0,80}['"] in |\+ +(?:where|and) .*[[{,] ?'\w*(?:OUT_OF_MEMORY|MemoryAllocation)'/;
 const ZERO_COUNT = /^\w*(?: errors| events| count)?['"]? ?[:=] ?(?:0|false)\s*(?:$|[,|}])/i;
 const SEARCH = /^(?:\+ |\$ |##\[group\]|Run |\s)*(?:.{0,200}\| *)?(?:! )?(?:[ez]?grep|findstr|Select-String|echo) /i;
+
+const DISCLAIMER =
+  /\b(?:is|was|it's) not (?:an? (?:real |fatal )?(?:error|failure|problem)|fatal)\b(?! (?:of|in|with|code))|[(,;] ?not (?:an error|a failure|fatal)\b|\b(?:can|may) (?:safely )?(?:be )?(?:safely )?ignore|(?<!not )\bsafe to ignore|(?<!not )(?<![\w/\\.-])(?:harmless|benign|non.?fatal)(?![\w/\\-]|\.\w)/i;
 
 const STATEMENT = new RegExp(
   [
@@ -36,6 +39,11 @@ export function isMention(text: string, words: number): boolean {
   const before = text.slice(Math.max(0, error.index - 100), error.index);
   const after = text.slice(error.index + error[0].length);
   return TALK.test(before) || DENIAL.test(before) || ZERO_COUNT.test(after) || SEARCH.test(text);
+}
+
+/** Whether a line that reports a failure also says that it does not matter. */
+export function isDisclaimed(text: string, words: number): boolean {
+  return (words & HARMLESS) !== 0 && DISCLAIMER.test(text);
 }
 
 /** Whether a line of pytest's failure report is source, a variable or a location. The errors start with `E`. */

@@ -6,7 +6,7 @@ const JOB = new RegExp(String.raw`[^\t]+\t[^\t]+\t(?=${STAMP})`, 'y');
 const PREFIX = new RegExp(
   [
     String.raw`(?:[a-z][\w.-]{1,40} +\| )?`, // docker compose
-    String.raw`(?:(?:${STAMP}|\[${STAMP}\])[ \t]?)?`,
+    String.raw`(?:(?:${STAMP}|\[${STAMP}\])(?:(?::| [-|])(?= ))?[ \t]?)?`,
     String.raw`(?:#\d+ \d+\.\d+ )?`, // docker build
     String.raw`(?:(\d{1,5}): )?`, // ctest -V, srun --label
     `(?:(?:${WORKER}) ?)*`,

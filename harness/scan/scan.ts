@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { UserError } from '../errors.js';
-import { expandGlob, hasWildcard } from '../files/glob.js';
+import { hasWildcard, searchFiles } from '../files/glob.js';
 import type { Finding, Findings, ScanResult, TextOom } from '../record/scan.js';
 import { type FileScan, scanFile } from './file.js';
 import { type ListName, MAX_EXAMPLES } from './tally.js';
@@ -52,9 +52,10 @@ function expandPaths(paths: readonly string[]): { files: string[]; problems: str
   const files = new Map<string, string>();
   const problems: string[] = [];
   for (const path of paths) {
-    const matches = hasWildcard(path) ? expandGlob(path) : [path];
-    if (matches.length === 0) problems.push(`No file matches ${path}.`);
-    for (const match of matches) if (!files.has(resolve(match))) files.set(resolve(match), match);
+    const found = hasWildcard(path) ? searchFiles(path) : { files: [path], unlisted: [], brokenLinks: [] };
+    if (found.files.length === 0) problems.push(`No file matches ${path}.`);
+    problems.push(...found.unlisted, ...found.brokenLinks.map((link) => `Cannot read ${link}: it is a broken link.`));
+    for (const match of found.files) if (!files.has(resolve(match))) files.set(resolve(match), match);
   }
   return { files: [...files.values()], problems };
 }

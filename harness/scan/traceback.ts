@@ -15,13 +15,27 @@ const MESSAGE = /^E(?:\s|$)/;
 const POINTER = /^(?:>|-+> *\d|│ [❱>])/;
 const KEYWORD = /pin_?memory['"]?\s*[=:]/i;
 const TO_DEVICE = /\.cuda\(|\.to\((?!['"]cpu)|device=['"]cuda/;
+/** PyTorch gives such a copy a pinned tensor to land in. */
+const ASYNC_TO_HOST =
+  /\.(?:to\(\s*(?:device ?= ?)?(?:torch\.device\()?(?:['"]cpu['"]|(?:self\.)?_?cpu(?:_device)?\b)|cpu\().{0,120}?non_blocking ?= ?True/i;
+const STACK_FRAME =
+  /^\W*(?:frame #\d|\d+ +0x|at \S|Host Frame|Exception raised from|current device: )|^\S+:\d+: \w+\s*$/;
+const CONTINUATION =
+  /^(?:\s+\S|\W{0,4}(?:(?:while|when|during|in|from|call|expr(?:ession)?|statement|function|api|(?:the )?fail(?:ed|ing) \w+)\b|cu(?:da)?[A-Z]\w+\(.*\);?\s*$))/i;
+const ANOTHER_CALL =
+  /\b(?:try|trying|retry\w*|consider|hint|use|using|instead|fall\w* ?back|succe\w+|ok|next|last|previous\w*)\b|-> ?0\b/i;
 const MAX_LINES_IN_FRAME = 14;
 
 /**
  * What the traceback that ends in `error` says about the memory. `earlier` is the lines before it, latest first. Only
  * the statements that were running count, not the source printed around them, and the innermost one decides.
  */
-export function findTracebackHint(error: string, earlier: string[], strip = stripPrefix): Hint | undefined {
+export function findTracebackHint(
+  error: string,
+  earlier: string[],
+  strip: (text: string) => string,
+  mostFrames: number,
+): Hint | undefined {
   const worker = findWorker(error);
   const lines = earlier.filter((text) => findWorker(text) === worker).map(strip);
   const isPytest = MESSAGE.test(strip(error));
@@ -29,8 +43,11 @@ export function findTracebackHint(error: string, earlier: string[], strip = stri
   // The message may hold a traceback of its own, from a worker thread or process.
   const message = lines.slice(0, messageEnd).map((text) => text.slice(1));
   const frames = [...splitFrames(message, false), ...splitFrames(lines.slice(messageEnd), isPytest)];
-  for (const [depth, frame] of frames.entries()) {
-    for (const evidence of findRunningLines(frame)) {
+  for (const [depth, frame] of frames.slice(0, mostFrames).entries()) {
+    const running = findRunningLines(frame);
+    if (depth === 0 && ASYNC_TO_HOST.test(running.map((text) => text.trim()).join(' ')))
+      return { kind: 'pinned', evidence: running[0] ?? '' };
+    for (const evidence of running) {
       const text = dropTestNames(evidence);
       // `pin_memory=True` given to an outer function is a setting, not the failed call.
       if (PINNING_NAME.test(depth > 0 ? text.replace(KEYWORD, '') : text)) return { kind: 'pinned', evidence };
@@ -39,6 +56,26 @@ export function findTracebackHint(error: string, earlier: string[], strip = stri
     }
   }
   return undefined;
+}
+
+export function isStackFrame(text: string): boolean {
+  return STACK_FRAME.test(text);
+}
+
+/** Whether a line reads as the rest of the message above it. */
+export function isContinuation(text: string): boolean {
+  return CONTINUATION.test(text);
+}
+
+/** Whether the rest of a message names the CUDA call that failed, and not one to try or one that worked. */
+export function namesFailedCall(text: string): boolean {
+  return /\bcu(?:da)?[A-Z]/.test(text) && !ANOTHER_CALL.test(text);
+}
+
+/** The message of the exception that ends a Python traceback, when `text` is that line. */
+export function findRaisedMessage(text: string, previous: string): string | undefined {
+  const message = /^[\w.]+: (.{1,60})/.exec(text)?.[1];
+  return message !== undefined && /^\s/.test(stripPrefix(previous)) ? message.trim() : undefined;
 }
 
 /** What a stack frame or a source line printed after the error says. */

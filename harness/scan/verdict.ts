@@ -1,4 +1,5 @@
 import type { OomKind } from '../record/scan.js';
+import { saysPinFailed } from './pins.js';
 import {
   ASSERTED,
   CANNOT_ALLOCATE,
@@ -7,6 +8,7 @@ import {
   FAILURE,
   FALLBACK,
   IDENTIFIER,
+  LIMIT,
   NOT_CUDA,
   PHRASE,
   PIN,
@@ -18,7 +20,7 @@ export type Reason =
   | 'oom'
   | 'other-oom' // Memory ran out, with no word of CUDA.
   | 'not-allocated' // An allocation failed and no status is given: an OOM, unless a neighbour gives another status.
-  | 'call-failed' // A pinning call failed and no status is given.
+  | 'call-failed' // A pin failed and no status is given.
   | 'refused' // Another status.
   | 'no-device';
 
@@ -32,7 +34,7 @@ export const PINNING_NAME = new RegExp(
   'i',
 );
 const PINNING_PROSE =
-  /(?<!un|non.)(?:pinned|page.?locked) (?:host|cpu|system|mem|buf|alloc|pool|staging)|allocate pinned|\(pinned\)|to pin (?:\d|host|mem|buf)|pin memory|bytes on host|cuda host|host.?numa/i;
+  /(?<!un|non.)(?:pinned|page.?locked) (?:host|cpu|system|mem|buf|alloc|pool|staging)|(?:allocate|out of|enough|insufficient) pinned(?! (?:vers|dep|pack|req|cpus|cores))|\(pinned\)|to pin (?:\d|host|mem|buf)|pin memory|bytes on host|cuda host|host.?numa/i;
 const PINNING_HINT = /(?<![\w/\\-])(?:pinned|page.?locked)(?![\w/\\=.-])|host (?:memory|buffer|alloc|pool)/i;
 
 /** The name of a function, class or file that allocates on the GPU. */
@@ -40,7 +42,7 @@ export const DEVICE_NAME =
   /cudaMalloc(?!Host|FromPool)|cuMemAlloc(?!Host|FromPool|ation)|DeviceMemoryResource|DeviceBuffer|mr\/device\/|cuda_memory_resource/i;
 const DEVICE_ALLOCATOR = /CUDA out of memory\. Tried|GPU_\d+_bfc|allocated so far/i;
 const DEVICE_PROSE =
-  /cuda out of memory|(?:device|gpu) memory|vram|bytes\)? (?:from|on) device|from device:|\bon (?:device \d+:|GPU \d)|cuda [cm]alloc|CUDA\d+ buffer|(?:torch|cupy)[\w.]*\.OutOfMemoryError|memory while trying to allocate/i;
+  /cuda out of memory|(?:device|gpu) memory|vram|bytes\)? (?:from|on) device|from device:|(?:bytes|\d ?[kmgt]i?b)\)? (?:of memory )?on (?:the )?(?:gpu|device)\b(?!-)|\bon (?:device \d+:|GPU \d)|cuda [cm]alloc|CUDA\d+ buffer|(?:torch|cupy)[\w.]*\.OutOfMemoryError|memory while trying to allocate/i;
 
 const STATUS_NUMBER =
   /(?:cuda[ _]?(?:runtime |driver |api ?)?(?:error|failure)(?:_t)?|CUresult|\bcu(?:da)?(?:Mem|Malloc|Host)\w*(?:\([^)]{0,80}\))?[ :]+(?:failed|returned|error)(?: with)?)(?:[ :=,(]+(?:cuda|error|err|code|status|rc|ret|result)){0,4}[ :=([#]+(\d{1,3})(?![\w.]?\d|\w| ?(?:[kmgt]i?b|bytes|times))/i;
@@ -49,13 +51,15 @@ const NO_DEVICE =
 const OTHER_STATUS =
   /CUDA_ERROR_[A-Z]|cudaError(?!_t)[A-Z]|[Ii]nvalid (?:argument|value)|already (?:mapped|registered)|OS call failed|not (?:supported|permitted)|unknown error|illegal memory|launch failure|pinned (?:\w+ )?memory: [a-z](?!.*(?:alloc|enough|sufficient|exhaust|exceed|\d))/;
 const CALL_FAILED =
-  /(?:alloc|host|register|pin_memory)\w*(?:\([^)]{0,80}\))?:? (?:has |call )?failed|(?:failed|unable) to (?:pin|register)/i;
-const MEMORY = /mem|buffer|bytes|\d ?[kmgt]i?b\b|bad_alloc/i;
+  /(?:alloc|host|register|pin_memory)\w{0,40}(?:\([^)]{0,80}\))?:? (?:(?:of|for) (?:[\w.,]{1,20} ){1,4})?(?:has |call )?failed|(?:failed|unable) to (?:pin|register)/i;
+const MEMORY = /mem|\bv?ram\b|buffer|bytes|\d ?[kmgt]i?b\b|bad_alloc|[mc]alloc/i;
+/** What else a CUDA program allocates that can only be memory. A scheduler allocates GPUs, and a driver streams. */
+const CUDA_MEMORY = /\bcuda(?: error)?:? alloc|\b(?:tensor|array|workspace|scratch|arena)s?\b/i;
 
 /** Whether a line with these words can be a failure at all. */
 export function isCandidate(words: number): boolean {
   if (words & (STATUS | PHRASE | IDENTIFIER | CANNOT_ALLOCATE | ASSERTED)) return true;
-  return (words & FAILURE) !== 0 && (words & (CUDA | PIN)) !== 0;
+  return words & PIN ? (words & (FAILURE | LIMIT)) !== 0 : (words & FAILURE) !== 0 && (words & CUDA) !== 0;
 }
 
 export function findReason(text: string, words: number, kind: OomKind): Reason | undefined {
@@ -68,9 +72,9 @@ export function findReason(text: string, words: number, kind: OomKind): Reason |
   if (status === '0') return undefined;
   if (NO_DEVICE.test(text) || ['3', '34', '35', '100', '803'].includes(status ?? '')) return 'no-device';
   if (status !== undefined || OTHER_STATUS.test(text)) return 'refused';
-  if (words & CANNOT_ALLOCATE && (kind === 'pinned' || MEMORY.test(text)))
+  if (words & CANNOT_ALLOCATE && (kind === 'pinned' || MEMORY.test(text) || (isCuda && CUDA_MEMORY.test(text))))
     return isCuda ? 'not-allocated' : 'other-oom';
-  return kind === 'pinned' && CALL_FAILED.test(text) ? 'call-failed' : undefined;
+  return kind === 'pinned' && (CALL_FAILED.test(text) || saysPinFailed(text)) ? 'call-failed' : undefined;
 }
 
 /** An allocator's own message counts most, then the first function named, then plain words. */
@@ -83,7 +87,7 @@ export function findKind(line: string, words: number): OomKind {
   const pinnedAt = words & PIN ? text.search(PINNING_NAME) : -1;
   const deviceAt = words & DEVICE ? text.search(DEVICE_NAME) : -1;
   if (deviceAt >= 0 && (pinnedAt < 0 || deviceAt < pinnedAt)) return 'device';
-  if (pinnedAt >= 0 || (words & PIN && PINNING_PROSE.test(text))) return 'pinned';
+  if (pinnedAt >= 0 || (words & PIN && (PINNING_PROSE.test(text) || saysPinFailed(text)))) return 'pinned';
   if (words & DEVICE && DEVICE_PROSE.test(text)) return 'device';
   const isCudaOom = words & STATUS || (words & CUDA && words & (PHRASE | CANNOT_ALLOCATE) && !(words & NOT_CUDA));
   return words & PIN && isCudaOom && PINNING_HINT.test(text) ? 'pinned' : 'ambiguous';

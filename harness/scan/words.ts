@@ -20,29 +20,39 @@ export const SIZE = 1 << 15;
 export const ASSERTED = 1 << 16;
 export const FRAME = 1 << 17;
 export const FALLBACK = 1 << 18;
+export const TRACEBACK = 1 << 19;
+export const LIMIT = 1 << 20;
+export const HARMLESS = 1 << 21;
 
 export const OUT_OF_MEMORY = STATUS | PHRASE | IDENTIFIER;
 
-/** Letter case is ignored, `|` parts the words, and `~` stands for a space, `_`, `-` or nothing. */
+const MEMORIES = '{memory,ram ,vram,{host,cpu,system,physical,gpu,device,cuda} {mem,ram},pinned,page~locked}';
+
+/** Letter case is ignored, `|` parts the words, `{a,b}` is either, and `~` is a space, `_`, `-` or nothing. */
 export const WORDS: readonly (readonly [bits: number, words: string])[] = [
   [STATUS, 'cuda_error_out_of_memory|cudaerrormemoryallocation|cudaerror::memoryallocation'],
   [STATUS, '_status_alloc_failed|cufft_alloc_failed|_status_allocation_failed|_error_device_allocation_failed'],
   [STATUS, 'the api call failed because it was unable to allocate enough'],
   [PHRASE, 'out of memory|outof memory|out ofmemory|oom when allocating|maximum pool size exceeded'],
-  [PHRASE, 'out of host memory|out of pinned|out of device memory|out of gpu memory'],
+  [PHRASE, 'out of {host,cpu,system,device,gpu,cuda} memory|out of {pinned,page~locked,vram}'],
   [IDENTIFIER, 'out~of~memory|cuda oom|gpu oom|oom-kill|oomkilled'],
-  [CANNOT_ALLOCATE, 'failed to alloc|fail to alloc|not alloc|unable to alloc|error allocating|bad_alloc'],
-  [CANNOT_ALLOCATE, "can't alloc|couldn't alloc|allocation fail|failed to cuda|not enough memory|insufficient memory"],
-  [FAILURE, 'error|fail|exception|fatal|return|unable|could not|cannot|status|panic'],
+  [CANNOT_ALLOCATE, "{failed to,fail to,unable to,not,can't,couldn't} {alloc,malloc,calloc,realloc}|not be allocated"],
+  [CANNOT_ALLOCATE, '{allocation, alloc, malloc} fail|allocation error|error allocating|bad_alloc|failed to cuda'],
+  [CANNOT_ALLOCATE, `{not enough,insufficient} {,free ,available }${MEMORIES}|memory {,is ,was }exhausted`],
+  [FAILURE, "error|fail|exception|fatal|return|unable|could not|cannot|can not|can't|couldn't|status|panic"],
+  [LIMIT, 'exhausted|exceed|reached|refus|denied|rejected'],
+  [HARMLESS, 'not a|ignore|harmless|benign|non~fatal|not fatal'],
+  [TRACEBACK, 'traceback (most'],
   [FALLBACK, 'back to|back on|instead of'],
   [ASSERTED, 'which is: 2|  2 == 0|  0 == 2'],
   [FRAME, '", line '],
   [CUDA, 'cuda|cumem|cuctx|cuinit|curesult|cupy|cublas|cudnn|nccl|gpu|rmm|bfcarena|torch.outofmemory|vram'],
-  [PIN, 'pinned|pin~mem|to pin |page~lock|host~alloc|host~malloc|alloc~host|host~register|register~host'],
+  [PIN, 'pinned|pinning|pin~mem|page~lock|host~alloc|host~malloc|alloc~host|host~register|register~host'],
+  [PIN, "{to,not,n't} pin |pin {fail,error,of ,for ,was ,refused,denied,rejected}|non_blocking"],
   [PIN, 'bytes on host|cuda_host|host_bfc|host~numa|host memory|host buffer|host pool|location_type_host'],
   [DEVICE, 'cudamalloc|cumemalloc|cuda malloc|cuda calloc|cuda out of memory|device~memory|gpu memory|vram|_bfc'],
   [DEVICE, 'from device|on device|mr/device|cuda_memory_resource|devicebuffer|outofmemoryerror|tried to allocate'],
-  [DEVICE, 'while trying to allocate|allocated so far| buffer|on gpu'],
+  [DEVICE, 'while trying to allocate|allocated so far| buffer|on gpu|on the gpu|on the device'],
   [NOT_CUDA, 'killed process|kill process|oom-kill|oomkilled|heap|java.lang.|cpuallocator|allocator cpu|errno 12'],
   [NOT_CUDA, 'cc1plus|ptxas|catastrophic error|llvm error|vk_error|vk::|shared memory'],
   [ADVICE, 'if |avoid|prevent|may |might |can |could |in case|risk|search for|no |not |without|fix|handl|expect'],

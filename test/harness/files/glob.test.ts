@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node
 import { tmpdir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
-import { expandGlob, matchesGlob } from '../../../harness/files/glob.js';
+import { expandGlob, matchesGlob, searchFiles } from '../../../harness/files/glob.js';
 
 test.each([
   ['legacy-*', 'legacy-keep-trim', true],
@@ -28,6 +28,18 @@ for (const file of ['10.log', '2.log', 'a/x.xml', 'a/b/y.xml', '.hidden/z.xml', 
   writeFileSync(join(root, file), '');
 }
 symlinkSync(root, join(root, 'a', 'loop'), 'junction');
+
+test('follows a link inside a linked folder, and names the links that lead nowhere', () => {
+  const at = (path) => join(root, '.links', path);
+  for (const name of ['logs', 'run1', 'run10']) mkdirSync(at(name), { recursive: true });
+  writeFileSync(at('run10/job.log'), '');
+  symlinkSync(at('run1'), at('logs/latest'), 'junction');
+  symlinkSync(at('run10'), at('run1/retry'), 'junction');
+  symlinkSync(at('gone'), at('logs/old'), 'junction');
+  const found = { files: [at('logs/latest/retry/job.log')], unlisted: [], brokenLinks: [at('logs/old')] };
+  for (const pattern of ['logs/**', 'logs/**/*.log', 'logs/*/*/*.log']) expect(searchFiles(at(pattern))).toEqual(found);
+  expect(searchFiles(at('logs/*.log')).brokenLinks).toEqual([]);
+});
 
 test.each([
   ['*.log', ['2.log', '10.log']],

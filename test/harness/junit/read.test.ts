@@ -35,6 +35,18 @@ test.each([
   ["pytest's xfail", '<testcase name="t"><skipped type="pytest.xfail"/></testcase>', 'skipped', 0],
   ['a skip, then a failed teardown', '<testcase name="t"><skipped/><error/></testcase>', 'error', 0],
   ["googletest's disabled test", '<testcase name="t" status="notrun" result="suppressed"/>', 'skipped', 0],
+  [
+    "Catch2's expected failure",
+    '<testcase name="t"><skipped message="TEST_CASE tagged with !mayfail"/><failure/></testcase>',
+    'skipped',
+    0,
+  ],
+  [
+    "googletest's failure before a skip",
+    '<testcase name="t"><failure/><skipped message="no"/></testcase>',
+    'failed',
+    0,
+  ],
   ["CTest's status", '<testcase name="t" status="fail"/>', 'failed', 0],
   [
     "CTest's missing program",

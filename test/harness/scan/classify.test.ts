@@ -16,10 +16,27 @@ function traceback(frames, error = BARE) {
   return ['Traceback (most recent call last):', ...lines, error].join('\n');
 }
 
+const RAISED = traceback(Array(4).fill(['a.py', 'f()']));
+
 const catchHeader = (name) => ['-'.repeat(79), name, '-'.repeat(79), 'a.cc:4', '.'.repeat(79)].join('\n');
 
 const EXAMPLES = {
   pinned: [
+    'cudaHostRegister failed\nunable to allocate the pinned staging area',
+    'cudaMallocHost of 64 MiB failed\nstd::bad_alloc',
+    'not enough pinned memory for 12 more frames',
+    'ring: page-locked memory is exhausted',
+    'cannot pin layer 7: out of memory',
+    'CUDA error: out of memory\n    at ring.cu:40\n    cuMemHostRegister(p, n, 0)',
+    'CUDA error: out of memory\nFailing call: cudaMallocHost(&p, n)',
+    'CUDA error: out of memory\ncudaHostAlloc(&p, n, 0);',
+    'cudaHostAlloc failed: out of memory. This cannot be ignored',
+    '/src/benign/ring.cu:3: cudaHostAlloc: out of memory',
+    traceback([['run.py', 'kept = out.to("cpu", non_blocking=True)']]),
+    traceback([['run.py', 'kept = out.to(torch.device("cpu"), torch.half, non_blocking=True)']]),
+    traceback([['run.py', 'kept = out.to(cpu_device, non_blocking=True)']]),
+    `    def test_a():\n>       kept = out.to(\n            "cpu", non_blocking=True\n        )\nE       ${BARE}`,
+    traceback([['run.py', 'x.pin_memory()']], 'RuntimeError: out of memory'),
     'ggml_cuda_host_malloc: failed to allocate 512.00 MiB of pinned memory: out of memory',
     'failed to alloc 4096 bytes on host: CUDA_ERROR_OUT_OF_MEMORY: out of memory',
     'could not allocate pinned host memory of size: 4096',
@@ -55,6 +72,10 @@ const EXAMPLES = {
     '>   ???\nE   CUDARuntimeError: cudaErrorMemoryAllocation: out of memory\n\ncupy/cuda/pinned_memory.pyx:30: CUDARuntimeError',
   ],
   device: [
+    "solver: can't malloc 3 GiB on the GPU",
+    'Error: insufficient GPU memory for the search index',
+    'ran out of VRAM while loading layer 9',
+    'CUDA error: out of memory\n  in call: cudaMalloc(&p, n)',
     'torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 20.00 MiB. If memory is fragmented, see the manual',
     'cudaMalloc failed: out of memory',
     'Failed to allocate CUDA memory on GPU 0: out of memory, falling back to pinned system memory',
@@ -71,6 +92,19 @@ const EXAMPLES = {
     ),
   ],
   ambiguous: [
+    'fatal: CUDA alloc failed in Grid::resize',
+    'cuda: unable to allocate the scratch tensor',
+    'CUDA error: out of memory\n  hint: try cudaMallocHost for large inputs',
+    'CUDA error: out of memory\ncudaHostAlloc took 3 ms',
+    'CUDA error: out of memory\nshutting down\n  cudaHostAlloc calls: 12',
+    'CUDA error: out of memory\n  pin_memory: True',
+    traceback([['run.py', 'kept = out.to("cpu")']]),
+    traceback([['run.py', 'kept = out.to("cpu", non_blocking=False)']]),
+    traceback([['run.py', 'kept = out.to(device, non_blocking=True)']]),
+    traceback([
+      ['run.py', 'kept = model(x).to("cpu", non_blocking=True)'],
+      ['model.py', 'return a + b'],
+    ]),
     'torch.AcceleratorError: CUDA error: out of memory',
     'CUDA_ERROR_OUT_OF_MEMORY: The API call failed because it was unable to allocate enough memory',
     'cudaErrorMemoryAllocation: out of memory',
@@ -99,6 +133,20 @@ const EXAMPLES = {
     `[rank0]:   File "a.py", line 1, in f\n[rank1]:   File "b.py", line 1, in g\n[rank0]:     launch()\n[rank1]:     x.pin_memory()\n[rank0]: ${BARE}`,
   ],
   failedPins: [
+    "offload: couldn't pin 12 more experts, the budget is spent",
+    'could not page-lock the weights, so they stay pageable',
+    'WARNING Pinning of block 9 failed',
+    'Pinning failed.',
+    'pin refused: over the quota',
+    'Error: unable to set up a 2 GiB pinned staging buffer',
+    'pinned memory pool initialization failed',
+    'PinnedAllocator init failed',
+    'the pinned buffer could not be created',
+    'creation of the page-locked arena failed',
+    'pinned memory limit (8 GiB) reached, the rest stays pageable',
+    'request would have exceeded the pinned memory budget',
+    'cudaHostRegister of 4 GiB failed',
+    'cudaHostAlloc: out of memory (harmless, pageable memory is used)',
     'ggml_cuda_host_malloc: failed to allocate 1900,00 MiB of pinned memory: invalid argument',
     'cudaHostRegister failed: part or all of the requested memory range is already mapped',
     'LogicError: cuMemHostAlloc failed: OS call failed or operation not supported on this OS',
@@ -118,6 +166,20 @@ const EXAMPLES = {
     '[ RUN      ] Pool.Big\npool.cc:9: Skipped\ncudaMallocHost: out of memory\n[  SKIPPED ] Pool.Big (0 ms)',
   ],
   otherOoms: [
+    'ValueError: not enough system RAM for the cache',
+    'Not enough free host memory to start',
+    'sort: memory exhausted',
+    traceback(
+      [['pin_memory.py', 'view = attach(handle)']],
+      'RuntimeError: unable to mmap 64 bytes: Cannot allocate memory',
+    ),
+    traceback(
+      [
+        ['pin_memory.py', 'item = queue.get()'],
+        ['codec.py', 'return unpack(blob)'],
+      ],
+      'RuntimeError: failed to allocate 64 bytes',
+    ),
     'FATAL ERROR: Allocation failed - JavaScript heap out of memory',
     'gpu01 kernel: Out of memory: Killed process 77 (cuda_bench)',
     'java.lang.OutOfMemoryError: Java heap space',
@@ -126,6 +188,25 @@ const EXAMPLES = {
     "terminate called after throwing an instance of 'std::bad_alloc'",
   ],
   none: [
+    'GPU 0 is out of memory for the fast plan. This is not a failure: another plan is used',
+    'autotune: CUDA out of memory in candidate 3; you can safely ignore this',
+    'warning (non-fatal): could not allocate 2 GiB of GPU memory for the cache',
+    'cannot pin thread 3 to core 12: limit of the cpuset',
+    'could not pin numpy to 1.26',
+    'certificate pinning failed for host example.org',
+    'error: cannot pin the BPF map',
+    'smart card: PIN error, retry limit reached',
+    "cannot pin 'sparse' since only dense CPU tensors can be pinned",
+    'pinned memory pool created, 0 errors',
+    'pinned buffers failed: 0, reused: 40',
+    'could not open the config, so pinned memory is off',
+    'pinned memory limit: 8 GiB, not reached',
+    'Caught ValueError in pin memory thread for device 0.',
+    'If the loader cannot pin memory, it copies instead',
+    'Lower the batch size if there is not enough GPU memory',
+    'scheduler: GPU allocation failed, every node is busy',
+    'CUDA stream allocation failed',
+    'x.to("cpu", non_blocking=True) returned in 3 ms',
     'tests/test_errors.py::test_name[CUDA_ERROR_OUT_OF_MEMORY] PASSED [ 10%]',
     'tests/test_errors.py::test_text[CUDA error: out of memory] PASSED',
     '[gw1] [ 10%] PASSED tests/test_errors.py::test_name[cudaErrorMemoryAllocation]',
@@ -181,6 +262,11 @@ test.each([
   ['cudaErrorMemoryAllocation in cudaHostAlloc, size=4096', 'cudaHostAlloc', 4096],
   ['cudaHostAlloc(8192 bytes) failed: out of memory', 'cudaHostAlloc', 8192],
   ['CUDA out of memory. Tried to allocate 20.00 MiB (GPU 0; 8.00 GiB total capacity)', null, 20 * MIB],
+  ['cudaHostRegister of 2 MiB failed: out of memory', 'cudaHostRegister', 2 * MIB],
+  ['a 4096-byte cudaHostAlloc failed: out of memory', 'cudaHostAlloc', 4096],
+  ['insufficient pinned memory: have 1 MiB, need 3 MiB', null, 3 * MIB],
+  ['cudaHostAlloc failed: out of memory after 512 MiB', 'cudaHostAlloc', null],
+  ['cudaHostAlloc failed: out of memory (900 MiB in use)', 'cudaHostAlloc', null],
   ['CUDA error: out of memory with batch size 32 and 3 GiB free', null, null],
 ])('reads the call and the size in %s', (text, api, sizeBytes) => {
   expect(classifyText(text)).toMatchObject({ api, sizeBytes });
@@ -196,6 +282,13 @@ test.each([
     failedPins: { count: 0 },
   });
 });
+
+test.each(['2026-01-02 03:04:05.678: ', '[03:04:05]: ', '03:04:05,678 - ', 'db-1  | 03:04:05 | '])(
+  'leaves nothing of the prefix %j',
+  (prefix) => {
+    expect(classifyText(`${prefix}${BARE}`)?.text).toBe(BARE);
+  },
+);
 
 test('shows the frame that settled the kind', () => {
   expect(classifyText(traceback([['run.py', 'x.pin_memory()']]))).toMatchObject({
@@ -218,6 +311,14 @@ test.each([
     `${BARE}\n\nDuring handling of the above exception, another exception occurred:\n\n${traceback([['a.py', 'f()']])}`,
     1,
   ],
+  ['an error that is logged and then raised', `job 4: ${BARE}\nsee the manual\n${RAISED}`, 1],
+  ['an error that is raised and then logged', `${RAISED}\njob 4 ended with CUDA error: out of memory`, 1],
+  ['a log line in other words before its traceback', `job 4: the GPU is out of memory\n${RAISED}`, 1],
+  ['three errors, each logged and raised', `job: ${BARE}\n${RAISED}\n`.repeat(3), 3],
+  ['three errors, each raised and logged', `${RAISED}\njob: ${BARE}\n`.repeat(3), 3],
+  ['two tracebacks', `${RAISED}\n${RAISED}`, 2],
+  ['a traceback long after a log line', `job: ${BARE}\n${'step\n'.repeat(9)}${RAISED}`, 2],
+  ["another worker's traceback", `[rank0]: job: ${BARE}\n${RAISED.replace(/^/gm, '[rank1]: ')}`, 2],
   ['one test that fails twice', `[ RUN      ] A.B\n${BARE}\n${BARE}\n[  FAILED  ] A.B\n${BARE}`, 2],
 ])('counts %s', (_, text, count) => {
   expect(scanText(text).ooms.count).toBe(count);

@@ -1,5 +1,6 @@
+import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { gzipSync } from 'node:zlib';
+import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { zipSync } from 'fflate';
 import { describe, expect, test } from 'vitest';
@@ -207,6 +208,25 @@ describe('what cannot be read is never clean', () => {
     [() => save('logs.zip', zipSync({ 'a.log': Buffer.from(PINNED) })), /zip archive/],
     [() => save('cut.gz', gzipSync(numbers).subarray(0, 50_000)), /cut off or damaged/],
     [() => save('cut.xml', '<testsuite><testcase name="a[CUDA_ERROR_OUT_OF_MEMORY]"/>'), /truncated/],
+    [() => save('a.lzma', Buffer.from('5d00008000ffffffffffffffff0083fffbffffc0000000', 'hex')), /lzma archive/],
+    [() => save('a.br', brotliCompressSync(numbers.slice(0, 5000))), /not a text file/],
+    [() => save('a.zz', deflateSync(PINNED)), /not a text file/],
+    [() => save('zeros.log', Buffer.alloc(9000)), /not a text file/],
+    [() => save('joined.log', Buffer.concat([Buffer.from(numbers), gzipSync(numbers)])), /part of it is not text/],
+    [() => save('mixed.log', Buffer.concat([utf16('\uFEFFstart\r\n'), Buffer.from(PINNED)])), /not in the encoding/],
+    [
+      () => save('mixed.log', Buffer.concat([utf16('\uFEFFstart\r\n'), Buffer.from(`>${BARE}`)])),
+      /not in the encoding/,
+    ],
+    [
+      () => {
+        mkdirSync(join(folder, 'links'));
+        save('links/a.log', 'ok');
+        symlinkSync(join(folder, 'gone'), join(folder, 'links', 'job'), 'junction');
+        return join(folder, 'links', '**', '*.log');
+      },
+      /job: it is a broken link/,
+    ],
     [() => save('empty.xml', ''), /it is empty/],
     [
       () => save('core', Buffer.from(Array.from({ length: 4096 }, (_, index) => (index * 37) % 256))),
@@ -219,6 +239,25 @@ describe('what cannot be read is never clean', () => {
     await expect(scanning).rejects.toThrow(message);
     const { firstOom, problems } = await scanFiles([path, save('red.log', PINNED)]);
     expect([firstOom.kind, problems]).toEqual(['pinned', [expect.stringMatching(message)]]);
+  });
+
+  // Any of the common characters, so that every pair of bytes turns up.
+  const chinese = fc
+    .sample(fc.array(fc.integer({ min: 0x4e00, max: 0x9fa5 }), { minLength: 40, maxLength: 40 }), {
+      seed: 1,
+      numRuns: 3000,
+    })
+    .map((codes) => `INFO 正在传输张量，删除映射 ${String.fromCharCode(...codes)} ══════════════\r\n`)
+    .join('');
+
+  test.each([
+    ['Chinese in UTF-8', Buffer.from(chinese)],
+    ['Chinese in UTF-16', utf16(`\uFEFF${chinese}`)],
+    ['Chinese in GBK', Buffer.from('d5fdd4dab4abcae4d5c5c1bf0d0a'.repeat(9000), 'hex')],
+    ['Chinese in UTF-16 after other text', Buffer.concat([Buffer.from(numbers), utf16(chinese)])],
+    ['a log that was truncated while open', Buffer.concat([Buffer.alloc(9000), Buffer.from(numbers)])],
+  ])('but %s is text', async (_, bytes) => {
+    expect(await scanFiles([save('text.log', bytes)])).toMatchObject({ firstOom: null, problems: [] });
   });
 
   test('nor is nothing at all', async () => {
@@ -250,7 +289,7 @@ describe('the terminal text', () => {
   test('shows what was set apart when there is no OOM', async () => {
     const file = save('apart.log', 'cudaHostRegister failed: invalid argument\nIf CUDA runs out of memory, retry\n');
     expect(formatScan(await scanFiles([file]))).toMatch(
-      /^No CUDA OOM found in 1 file.*\nFailed pins: +1,.*\n.*:1 .*\nMentions: +1,/,
+      /^No CUDA OOM found in 1 file.*\nFailed pins: +1,.*\n.*:1 .*\nMentions: +1,.*\n.*\nNext: +a pin failed.*pinprobe exec/,
     );
   });
 

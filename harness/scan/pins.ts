@@ -1,0 +1,41 @@
+// A program's own words for a pin that failed, when it names no call and no status.
+
+const UNABLE =
+  "(?:can ?not|can't|could not|couldn't|unable to|fail(?:ed|s|ing|ure)? to|refus(?:ed|ing) to|error(?: while| when)?)";
+const FAILED = '(?:failed|failure(?!s)|error(?!s)|refused|denied|rejected)';
+const GAP = String.raw`(?: [\w'.()-]{1,30}){0,4}?`;
+
+const PIN_FAILED = new RegExp(
+  String.raw`\b${UNABLE} (?:pin(?:ning)?|page.?lock(?:ing)?)\b|\b(?:pin|pinning|page.?lock(?:ing)?)(?: (?:of|for)${GAP})?(?: was| has)? ${FAILED}\b`,
+  'i',
+);
+/** Threads, versions, certificates and much else are pinned too. */
+const OTHER_PIN =
+  /\b(?:threads?|cores?|v?cpus? \d|affinity|process|versions?|packages?|dependenc|requirement|commit|digest|e?bpf|cert|ssl|tls|key\b|message|taskbar|ipfs|cid|gpio|numa node|only (?:dense )?cpu)/i;
+const MEMORY_PIN =
+  /page.?lock|\b(?:mem|ram\b|host|buf|tensor|weight|param|shard|block|page|chunk|region|range|batch|layer|cache|expert|staging|arena|slab|segment|pool|bytes|budget|ceiling|quota|limit|cap\b|cuda)|\d ?[kmgt]i?b\b|^\W*Pin(?:ning)? \w+\W*$/i;
+
+const PINNED_THING =
+  '(?<!un|non.)(?:pinned|page.?locked)(?:[ _-]?(?:host|cpu|system|kv|staging|ring|transfer|bounce)){0,2}[ _-]?(?:mem(?:ory)?|ram|buffers?|pool|alloc(?:at(?:or|ion))?|arena|cache|tensors?|region|slab|block|chunk|pages|storage)';
+const OBTAIN =
+  '(?:creat|init|set(?:ting)? ?up|grow|reserv|obtain|get|acquir|map|lock|regist|expand|extend|resiz|build|mak|provid|alloc)';
+const USED_UP = String.raw`(?:exhausted|(?:limit|budget|quota|cap|ceiling)(?: of)?(?: \(?[\d.]+ ?\w+\)?)?(?: (?:is|was|has been))? (?:reached|exceeded))`;
+const NOT_OBTAINED = new RegExp(
+  [
+    String.raw`\b${UNABLE} ${OBTAIN}\w{0,10}${GAP} ${PINNED_THING}(?! (?:stat|usage|info|size))`,
+    String.raw`${PINNED_THING}(?:[ _]?(?:pool|buffers?|allocator|manager))?:?(?: ${OBTAIN}\w{0,10})?(?: (?:is|was|has))? (?:${FAILED}(?! ?[:=] ?0| to (?!${OBTAIN}))|${USED_UP}|${UNABLE} (?:be )?${OBTAIN})`,
+    String.raw`\b${OBTAIN}\w{0,10}${GAP} ${PINNED_THING}(?: pool)? ${FAILED}`,
+    String.raw`\b(?:exceed(?:s|ed)|reached)${GAP} ${PINNED_THING}(?: pool)? (?:limit|budget|quota|cap)`,
+  ].join('|'),
+  'i',
+);
+
+/** Whether the text says that memory could not be pinned, or that pinned memory could not be had. */
+export function saysPinFailed(text: string): boolean {
+  if (NOT_OBTAINED.test(text)) return true;
+  const failure = PIN_FAILED.exec(text);
+  if (!failure) return false;
+  // A logger's own fields, such as the name of its thread, stand further off.
+  const phrase = text.slice(Math.max(0, failure.index - 12), failure.index + failure[0].length + 50);
+  return !failure[0].includes('PIN ') && !OTHER_PIN.test(phrase) && MEMORY_PIN.test(text);
+}
