@@ -1,6 +1,5 @@
 // Which cases a request asks for.
 
-import { createHash } from 'node:crypto';
 import { parse } from 'node:path';
 import { UserError } from '../errors.js';
 import { matchesGlob } from '../files/glob.js';
@@ -14,6 +13,7 @@ import type { Program } from '../program/program.js';
 import type { CaseHeading, ObservedRun } from '../record/schema.js';
 import { countOf } from '../text/format.js';
 import { cite } from '../text/printable.js';
+import { fingerprintRun } from './fingerprint.js';
 
 export type PlannedCase = { heading: CaseHeading; values: Values; program?: Program };
 export type Selection = { cases: PlannedCase[]; shards: ObservedRun['shards'] };
@@ -52,7 +52,7 @@ export function selectCases(request: RunRequest, devices: readonly number[]): Se
       ...mine.filter(({ program }) => program),
     ],
     shards: shard
-      ? { count: shard.count, present: [shard.index], missing: [], fingerprint: fingerprint(request, chosen) }
+      ? { count: shard.count, present: [shard.index], missing: [], ...fingerprintRun(request, chosen) }
       : null,
   };
 }
@@ -98,9 +98,4 @@ function noMatch(pattern: string, cases: PlannedCase[]): UserError {
   return new UserError(
     `--case ${cite(pattern)} matches no case. Choose from:\n  ${ids.slice(0, 48).join('\n  ')}${more}`,
   );
-}
-
-function fingerprint({ cycles, repeat }: RunRequest, cases: PlannedCase[]): string {
-  const identity = JSON.stringify([cycles, repeat, cases.map(({ heading }) => heading.id)]);
-  return createHash('sha256').update(identity).digest('hex').slice(0, 16);
 }

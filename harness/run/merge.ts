@@ -21,11 +21,13 @@ export function mergeRuns(
     given[0].run;
   const shards = mergeShards(parts);
   const labelled = (texts: (run: ObservedRun) => (string | null)[]): string[] =>
-    parts.flatMap((part) => texts(part.run).flatMap((text) => (text ? [`${labelOf(part)}: ${text}`] : [])));
+    parts.flatMap((part) => texts(part.run).flatMap((text) => (text ? [label(part, text)] : [])));
+  // With every shard here, nothing else would say why the merge is no pass.
+  const strays = shards?.missing.length === 0 ? unreadable : [];
 
   return {
     ...first,
-    complete: runs.every(({ complete }) => complete) && unreadable.length === 0 && !shards?.missing.length,
+    complete: runs.every(hasFinished) && unreadable.length === 0 && !shards?.missing.length,
     cancelled: runs.some(({ cancelled }) => cancelled),
     simulated: runs.some(({ simulated }) => simulated),
     startedAt: runs.map(({ startedAt }) => startedAt).sort()[0] ?? first.startedAt,
@@ -33,10 +35,31 @@ export function mergeRuns(
     folder,
     settings: { ...first.settings, factors: mergeFactors(runs) },
     shards,
-    problem: labelled(({ problem }) => [problem]).join(' ') || null,
-    notices: [...unreadable, ...labelled(({ notices }) => notices), ...describeMachines(parts)],
+    problem: [...strays, ...labelled(({ problem }) => [problem])].join(' ') || null,
+    notices: [
+      ...unreadable.filter((text) => !strays.includes(text)),
+      ...labelled(({ notices }) => notices),
+      ...describeMachines(parts),
+      ...describeUnchecked(parts),
+    ],
     cases: mergeCases(parts, shards !== null),
   };
+}
+
+/** A merge that lacks shards is incomplete for that alone, though those that it has may have run to their end. */
+function hasFinished({ complete, shards, cases }: ObservedRun): boolean {
+  if (!shards?.missing.length) return complete;
+  // Release 0.1 did not list the unfinished shards, so the cases are asked too.
+  return !shards.unfinished && cases.every(({ outcome, interrupted }) => outcome !== 'not-run' && !interrupted);
+}
+
+function isMerged({ shards }: ObservedRun): boolean {
+  return shards !== null && shards.present.length + shards.missing.length > 1;
+}
+
+/** An earlier merge has labelled its texts already. */
+function label(part: Part, text: string): string {
+  return isMerged(part.run) ? text : `${labelOf(part)}: ${text}`;
 }
 
 function labelOf({ folder, run }: Part): string {
@@ -53,9 +76,20 @@ function mergeShards(parts: Part[]): ObservedRun['shards'] {
       `${stranger.folder} and ${model.folder} are not shards of one run: their cases, --cycles, --repeat or shard counts differ.`,
     );
   }
+  const [hashed, ...others] = parts.filter(({ run }) => run.shards?.commands !== undefined);
+  const commands = hashed?.run.shards?.commands;
+  const other = others.find(({ run }) => run.shards?.commands !== commands);
+  if (hashed && other) {
+    throw new UserError(
+      `${other.folder} and ${hashed.folder} are not shards of one run: their cases have the same names, but their commands, arguments, variables or plans differ.`,
+    );
+  }
   const present = parts.flatMap(({ run }) => run.shards?.present ?? []).sort((a, b) => a - b);
   const missing = Array.from({ length: count }, (_, index) => index + 1).filter((index) => !present.includes(index));
-  return { count, present, missing, fingerprint };
+  const unfinished = parts.flatMap(({ run }) =>
+    hasFinished(run) ? [] : (run.shards?.unfinished ?? run.shards?.present ?? []),
+  );
+  return { count, present, missing, fingerprint, commands, ...(unfinished.length > 0 && { unfinished }) };
 }
 
 /** Shards were dealt in turn, so dealing them back restores the matrix's order. */
@@ -69,10 +103,11 @@ function mergeCases(parts: Part[], dealt: boolean): CaseRecord[] {
           `${owner} and ${folder} both hold the case ${result.id}. To see what differs, use pinprobe compare.`,
         );
       owners.set(result.id, folder);
-      return { result, position };
+      const present = run.shards?.present ?? [0];
+      return { result, round: Math.floor(position / present.length), shard: present[position % present.length] ?? 0 };
     }),
   );
-  return (dealt ? placed.sort((a, b) => a.position - b.position) : placed).map(({ result }) => result);
+  return (dealt ? placed.sort((a, b) => a.round - b.round || a.shard - b.shard) : placed).map(({ result }) => result);
 }
 
 function mergeFactors(runs: ObservedRun[]): Record<string, string[]> {
@@ -94,4 +129,10 @@ function describeMachines(parts: Part[]): string[] {
   if (machines.size < 2) return [];
   const list = [...machines].map(([machine, labels]) => `${labels.join(', ')} (${machine})`).join('; ');
   return [`The parts ran on different machines, so a condition may be about the machine: ${list}.`];
+}
+
+function describeUnchecked(parts: Part[]): string[] {
+  const old = parts.filter(({ run }) => run.shards && run.shards.commands === undefined);
+  if (old.length === 0 || !parts.some(({ run }) => run.cases.some(({ kind }) => kind !== 'matrix'))) return [];
+  return [`${old.map(labelOf).join(', ')}: an earlier release did not record whether shards ran the same commands.`];
 }

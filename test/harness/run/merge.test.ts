@@ -1,6 +1,8 @@
-import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { createHash } from 'node:crypto';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { report, run } from '../../../harness/index.js';
 import { pinprobe, readRecord, scratch, simulate } from '../../support/cli.js';
 
 const FAULT = 'oom:cuMemPoolCreate:after=2:access=revoke';
@@ -59,4 +61,58 @@ test('what does not belong together is refused', async () => {
   expect(await refusal('shard-1', 'shard-1')).toContain('both hold the case');
   expect(await refusal('shard-1', '--out', 'shard-1')).toContain('would replace its own input');
   expect(await refusal('nowhere')).toBe('pinprobe: nowhere is not a run folder: it does not exist.');
+});
+
+test('a merge in two steps equals a merge in one, also when a shard never ended', async () => {
+  const cwd = await shards('', [1, 2, 3], ['--matrix', 'quick']);
+  const merge = (out, ...names) => {
+    const { folder, ...record } = report(
+      names.map((name) => join(cwd, name)),
+      { out: join(cwd, out) },
+    );
+    return record;
+  };
+  const compare = () => {
+    merge('half', 'shard-1', 'shard-3');
+    const inTwo = merge('two', 'half', 'shard-2');
+    expect(inTwo).toEqual(merge('one', 'shard-1', 'shard-2', 'shard-3'));
+    return inTwo;
+  };
+  const edit = (name, change) =>
+    writeFileSync(join(cwd, name, 'run.json'), JSON.stringify({ ...readRecord(join(cwd, name)), ...change }));
+  edit('shard-1', { notices: ['A device was dropped.'] });
+  expect(compare()).toMatchObject({ result: 'passed', complete: true, notices: ['Shard 1: A device was dropped.'] });
+  expect(merge('stray', 'half', 'shard-2', 'nowhere')).toMatchObject({
+    result: 'inconclusive',
+    problem: expect.stringContaining('nowhere is not a run folder'),
+  });
+  edit('shard-3', { complete: false });
+  expect(compare()).toMatchObject({ result: 'inconclusive', shards: { missing: [], unfinished: [3] } });
+});
+
+test('shards that ran different commands under the same names are refused', async () => {
+  const cwd = scratch();
+  const shard = async (name, index, change = {}) => {
+    const programs = ['a', 'b'].map((name) => ({ name, exec: [process.execPath, '-e', '0'], ...change }));
+    await run({ matrix: 'none', simulate: true, programs, shard: `${index}/2`, out: join(cwd, name) });
+    return join(cwd, name);
+  };
+  const merge = (...folders) => report(folders, { out: join(cwd, 'all') });
+  const first = await shard('first', 1);
+  for (const change of [{ exec: [process.execPath, '-e', '1'] }, { env: { MODE: 'quick' } }, { cwd }]) {
+    const other = await shard('other', 2, change);
+    expect(() => merge(first, other)).toThrow('their commands, arguments, variables or plans differ');
+  }
+  const second = await shard('second', 2, { timeout: '1h' });
+  expect(merge(first, second)).toMatchObject({ result: 'passed', notices: [] });
+
+  // Release 0.1 has the same fingerprint, and no hash of the commands.
+  const old = readRecord(second);
+  const fingerprint = createHash('sha256').update('[200,1,["exec-a","exec-b"]]').digest('hex').slice(0, 16);
+  old.shards = { count: 2, present: [2], missing: [], fingerprint };
+  writeFileSync(join(second, 'run.json'), JSON.stringify(old));
+  expect(merge(first, second)).toMatchObject({
+    result: 'passed',
+    notices: [expect.stringContaining('earlier release')],
+  });
 });
