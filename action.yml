@@ -52,7 +52,9 @@ inputs:
   budget:
     description: Time for making the reproducer (default 5m)
   keep-private:
-    description: true leaves names, paths, GPU UUIDs and tokens in repro.zip
+    description: true leaves output, names, paths, GPU UUIDs and tokens in repro.zip
+  with-output:
+    description: true puts the program's output and arguments in repro.zip, redacted
   name:
     description: For exec and pytest, a name that goes into the case's id
   junit:

@@ -9,12 +9,13 @@ import { checkNativeChoice } from '../options/request.js';
 import { printPlan } from '../plan/print.js';
 import { REPRO_FILES } from '../record/layout.js';
 import type { Occurrence, ReproProgress, ReproResult } from '../record/repro.js';
-import { gatherAttachments, keepListedVariables, packBundle, readCaseFiles } from '../repro/bundle.js';
+import { gatherAttachments, packBundle, readCaseFiles } from '../repro/bundle.js';
 import { conclude, findShortfall } from '../repro/conclude.js';
 import type { Investigation } from '../repro/investigate.js';
 import { investigate, type ReproTask } from '../repro/investigate.js';
 import { readLog } from '../repro/redact/files.js';
 import { findIdentity } from '../repro/redact/identity.js';
+import { keepListedVariables, narrowRecord } from '../repro/redact/record.js';
 import type { Hide } from '../repro/redact/text.js';
 import { hideIn, hiderFor } from '../repro/redact/text.js';
 import { type Overrides, prepareReplay, type Stage } from '../repro/stage.js';
@@ -59,25 +60,28 @@ async function reproduce(subject: Subject, folder: RunFolder, work: Work): Promi
   // If this is killed halfway, an earlier reproducer must not pass for its result.
   for (const name of Object.values(REPRO_FILES)) folder.remove(name);
 
-  const caseFiles = readCaseFiles(record, failed);
+  const withOutput = work.withOutput === true || work.keepPrivate === true;
+  const evidenced = narrowRecord(record, failed, withOutput);
+  const caseFiles = readCaseFiles(subject, evidenced.shown, withOutput);
   const logs = caseFiles.filter(({ name }) => name.endsWith('.log')).map(({ bytes }) => readLog(Buffer.from(bytes)));
   const telling = [JSON.stringify({ ...record, cases: [failed] }), stage.native?.buildLog ?? '', ...logs];
   const identity = work.keepPrivate ? undefined : findIdentity(record, telling);
   const hide = identity ? hiderFor(identity) : (text: string): string => text;
 
   const comment = (occurrence: Occurrence): string => printComment(occurrence, hide);
-  const task: ReproTask = { subject, stage, scratch, budgetMs, signal, onProgress, comment };
+  const task: ReproTask = { subject, evidenced, stage, scratch, budgetMs, signal, onProgress, comment };
   const findings = await investigate(task);
-  const { entries, leftOut } = gatherAttachments(task, findings, caseFiles, identity);
+  const { entries, leftOut } = gatherAttachments(task, findings, caseFiles, identity, withOutput);
   const concluded = conclude(task, findings);
   const result: ReproResult = {
     ...concluded,
     verdict: wordVerdict(concluded, findShortfall(task, findings)),
     notes: [...concluded.notes, ...leftOut],
     redacted: identity !== undefined,
+    withOutput: withOutput && failed.program !== undefined,
     durationMs: Math.round(performance.now() - startedMs),
   };
-  const shared = { ...hideIn(result, hide), runId: result.runId };
+  const shared = { ...hideIn({ ...result, case: evidenced.shown.id }, hide), runId: result.runId };
   const texts: [string, string][] = [
     [REPRO_FILES.source, findings.source],
     [REPRO_FILES.plan, printPlan(findings.shrunk.plan)],

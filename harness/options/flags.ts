@@ -111,7 +111,8 @@ export const FLAGS = {
     help: 'Time for making a reproducer (default 5m)',
     read: (text: string) => readDurationMs('budget', text),
   },
-  'keep-private': { takes: 'switch', help: 'Leave names, paths, GPU UUIDs and tokens in repro.zip' },
+  'keep-private': { takes: 'switch', help: 'Leave output, names, paths, GPU UUIDs and tokens in repro.zip' },
+  'with-output': { takes: 'switch', help: "Put the program's output and arguments in repro.zip, redacted" },
   name: { takes: 'value', value: 'NAME', help: "Goes into the case's id" },
   junit: { takes: 'list', value: 'GLOB', help: 'Take in the JUnit files that the command writes; repeatable' },
   python: { takes: 'value', value: 'EXE', help: 'The Python that runs pytest (default python, else python3)' },
@@ -169,6 +170,7 @@ const OF_ANY_RUN = [
   'repro',
   'budget',
   'keep-private',
+  'with-output',
   'json',
 ] as const;
 
@@ -177,6 +179,6 @@ export const COMMAND_FLAGS = {
   run: ['matrix', 'set', 'case', 'plan', 'cycles', 'devices', 'floor', 'shard', ...OF_ANY_RUN],
   exec: ['junit', 'name', ...OF_ANY_RUN],
   pytest: ['python', 'verify-import', 'select', 'case', 'shard', 'name', ...OF_ANY_RUN],
-  repro: ['case', 'budget', 'keep-private', 'stall-timeout', 'floor', ...NATIVE, 'json'],
+  repro: ['case', 'budget', 'keep-private', 'with-output', 'stall-timeout', 'floor', ...NATIVE, 'json'],
   doctor: ['stall-timeout', ...NATIVE, 'json'],
 } as const satisfies Record<string, readonly FlagName[]>;

@@ -43,6 +43,8 @@ export type ReproResult = {
   /** What differs from the run, or was left out. */
   notes: string[];
   redacted: boolean;
+  /** The bundle holds the output and arguments of a user's program. */
+  withOutput: boolean;
   durationMs: number;
   /** Relative to the run folder. */
   files: typeof REPRO_FILES;

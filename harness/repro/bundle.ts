@@ -3,18 +3,18 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Zippable, zipSync } from 'fflate';
-import { diagnose } from '../diagnosis/diagnose.js';
 import { formatRecord } from '../folder/record-file.js';
-import { VARIABLES } from '../machine/host.js';
-import { caseFolder, isTryFile, PROCESS_FILES } from '../record/layout.js';
-import type { CaseRecord, RunRecord } from '../record/schema.js';
+import { caseFolder, isTryFile, PROCESS_FILES, TRY_FILES } from '../record/layout.js';
+import type { CaseRecord } from '../record/schema.js';
 import { PARTS, partFileName } from '../toolchain/parts.js';
 import { readSources, sourceRoot } from '../toolchain/sources.js';
 import { NO_TOOLKIT } from './compile.js';
 import type { Investigation, ReproTask } from './investigate.js';
-import { readLog, redactExecutable, redactJournal } from './redact/files.js';
+import { keepOfTraceNote, readLog, redactExecutable, redactJournal } from './redact/files.js';
 import type { Identity } from './redact/identity.js';
+import type { Hide } from './redact/text.js';
 import { hideIn, hiderFor } from './redact/text.js';
+import type { Subject } from './subject.js';
 import { findOwnFile } from './subject.js';
 
 export type Entry = { name: string; bytes: Uint8Array; executable?: true };
@@ -24,13 +24,16 @@ const MAX_PACKED_BYTES = 20_000_000;
 const MAX_FILE_BYTES = 128 << 20;
 const UNIX = 3;
 
-/** The files that the failed case left in the run folder. */
-export function readCaseFiles(record: RunRecord, failed: CaseRecord): Entry[] {
-  const folder = caseFolder(failed);
+/** The files that the failed case left in the run folder, under the name that it has in the bundle. */
+export function readCaseFiles({ record, failed }: Subject, shown: CaseRecord, withOutput: boolean): Entry[] {
+  const { program } = failed;
   // A program may have had hundreds of processes. Only the one that failed matters.
   const isWanted = (name: string): boolean =>
-    !(PROCESS_FILES.trace.test(name) || PROCESS_FILES.counters.test(name)) || name === failed.program?.trace?.file;
-  return readProcessFiles(record.folder, folder, `evidence/${folder}`, isWanted);
+    !program ||
+    name === program.trace?.file ||
+    name === TRY_FILES.calls ||
+    (withOutput && (PROCESS_FILES.tests.test(name) || Object.values<string>(TRY_FILES).includes(name)));
+  return readProcessFiles(record.folder, caseFolder(failed), `evidence/${caseFolder(shown)}`, isWanted);
 }
 
 function readProcessFiles(root: string, folder: string, prefix: string, isWanted = (_: string) => true): Entry[] {
@@ -44,10 +47,11 @@ function readProcessFiles(root: string, folder: string, prefix: string, isWanted
 
 /** The evidence and the probe. With no `identity`, private details stay in. */
 export function gatherAttachments(
-  { subject: { record, failed }, stage }: ReproTask,
+  { evidenced: { record, shown }, stage }: ReproTask,
   { witness, compiled, sourceTries }: Investigation,
   caseFiles: Entry[],
   identity: Identity | undefined,
+  withOutput: boolean,
 ): { entries: Entry[]; leftOut: string[] } {
   const hide = identity && hiderFor(identity);
   const text = (name: string, content: string | undefined): Entry[] =>
@@ -69,13 +73,13 @@ export function gatherAttachments(
     ...text('evidence/repro-output.log', (sourceTries.find(({ same }) => same) ?? sourceTries.at(-1))?.output),
     ...text('probe/build.log', stage.native?.buildLog),
   ].flatMap((entry): Entry[] => {
-    const bytes = hide ? redactEvidence(entry, hide) : entry.bytes;
+    const isBare = shown.program !== undefined && !withOutput && caseFiles.includes(entry);
+    const bytes = hide ? redactEvidence(entry, hide, isBare) : entry.bytes;
     if (!bytes) leftOut.push(`${entry.name} is not in the bundle: it is damaged, so it cannot be redacted.`);
     return bytes ? [{ ...entry, bytes }] : [];
   });
-  const narrowed = narrowRecord(record, failed);
   const entries = [
-    ...text('evidence/run.json', formatRecord(hide ? hideIn(narrowed, hide) : narrowed)),
+    ...text('evidence/run.json', formatRecord(hide ? hideIn(record, hide) : record)),
     ...evidence,
     ...program(`probe/${partFileName('probe')}`, stage.native?.probe),
     ...program(`probe/${partFileName('simulator')}`, stage.simulate === undefined ? undefined : stage.native?.driver),
@@ -84,8 +88,9 @@ export function gatherAttachments(
   return { entries: fitSize(entries, leftOut), leftOut };
 }
 
-function redactEvidence({ name, bytes }: Entry, hide: (text: string) => string): Uint8Array | undefined {
-  if (name.endsWith('.bin')) return redactJournal(Buffer.from(bytes), hide);
+/** `isBare`: it is a file of a user's program, whose own words stay out. */
+function redactEvidence({ name, bytes }: Entry, hide: Hide, isBare: boolean): Uint8Array | undefined {
+  if (name.endsWith('.bin')) return redactJournal(Buffer.from(bytes), hide, isBare ? keepOfTraceNote : undefined);
   const text = readLog(Buffer.from(bytes));
   if (!/\.jsonl?$/.test(name)) return Buffer.from(hide(text));
   try {
@@ -99,17 +104,6 @@ function redactEvidence({ name, bytes }: Entry, hide: (text: string) => string):
   } catch {
     return undefined;
   }
-}
-
-/** The run as if it had been this one case, so that `pinprobe report evidence` reads it. */
-function narrowRecord(record: RunRecord, failed: CaseRecord): RunRecord {
-  return diagnose({ ...record, folder: 'evidence', shards: null, cases: [failed] });
-}
-
-/** A record may come from another version, or from anyone. */
-export function keepListedVariables(record: RunRecord): RunRecord {
-  const listed = Object.entries(record.environment.variables).filter(([name]) => VARIABLES.includes(name));
-  return { ...record, environment: { ...record.environment, variables: Object.fromEntries(listed) } };
 }
 
 function readProbeSources(withSimulator: boolean): Entry[] {

@@ -12,7 +12,7 @@ import type { Investigation, ReproTask } from './investigate.js';
 export function conclude(
   task: ReproTask,
   findings: Investigation,
-): Omit<ReproResult, 'verdict' | 'redacted' | 'durationMs'> {
+): Omit<ReproResult, 'verdict' | 'redacted' | 'withOutput' | 'durationMs'> {
   const { subject, stage, signal } = task;
   const { shrunk, witness, occurrence, compiled, sourceTries } = findings;
   const tries = {

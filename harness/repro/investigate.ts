@@ -1,4 +1,5 @@
 // All that `repro` finds out by running things: it shrinks the plan, prints it as C++, then builds and runs that.
+
 import { listLimits } from '../diagnosis/limits.js';
 import type { Plan } from '../plan/plan.js';
 import { sizeOf } from '../plan/plan.js';
@@ -9,6 +10,7 @@ import { type Shrunk, shrinkPlan, untilStopped } from '../shrink/shrink.js';
 import { BuildError } from '../toolchain/error.js';
 import { type Budget, startBudget } from './budget.js';
 import { type Compiled, compileSource } from './compile.js';
+import type { Evidenced } from './redact/record.js';
 import { type Replay, replayPlan } from './replay.js';
 import { optionsFor } from './source/options.js';
 import { printProgram } from './source/program.js';
@@ -18,6 +20,8 @@ import { runSource, type SourceTry } from './verify.js';
 
 export type ReproTask = {
   subject: Subject;
+  /** All that the files may tell of the run. */
+  evidenced: Evidenced;
   stage: Stage;
   scratch: string;
   budgetMs: number;
@@ -40,7 +44,7 @@ export type Investigation = {
 const LEAST_TRIES = 5;
 
 export async function investigate(task: ReproTask): Promise<Investigation> {
-  const { subject, stage, scratch, budgetMs, signal, comment } = task;
+  const { subject, evidenced, stage, scratch, budgetMs, signal, comment } = task;
   const budget = startBudget(budgetMs, signal);
   try {
     const { record, failed, plan } = subject;
@@ -52,8 +56,8 @@ export async function investigate(task: ReproTask): Promise<Investigation> {
     const here = stage.ready && witness ? stage : undefined;
     const occurrence: Occurrence = {
       record: here ? { ...record, environment: here.environment, simulated: here.simulated } : record,
-      result: witness?.result ?? failed,
-      original: failed,
+      result: witness?.result ?? evidenced.shown,
+      original: evidenced.shown,
       recurred: here !== undefined,
       variables: visibilityFor(failed),
       limits: listLimits(failed.evidence?.start, failed.explanation?.cause),

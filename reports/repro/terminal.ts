@@ -8,9 +8,10 @@ import { formatLines } from '../text/plain.js';
 import { listOutcome } from './bug-report.js';
 
 export function formatRepro(result: ReproResult, folder: string, columns: number | undefined): string {
-  const { steps, files, redacted, durationMs } = result;
+  const { steps, files, redacted, withOutput, durationMs } = result;
   const needed = steps.filter(({ need }) => need === 'necessary' || need === 'fails').map(({ step }) => step);
-  const privacy = redacted ? 'without private details' : 'WITH private details';
+  const hidden = withOutput ? "with the program's output, which may hold secrets" : 'without private details';
+  const privacy = redacted ? hidden : 'WITH private details';
   const lines = [
     ...listOutcome(result),
     ...labelled('Necessary', needed.length > 12 ? listSome(needed, 12) : needed.join('\n')),

@@ -33,11 +33,11 @@ function exitCodeOf({ cancelled, verified }: ReproResult): number {
 export async function thenRepro(flags: Options, terminal: Terminal, ran: CommandResult): Promise<CommandResult> {
   if (!flags.repro || ran.record?.result !== 'failed') return ran;
   const { folder } = ran.record;
-  const { probe, driver, budget, keepPrivate } = flags;
+  const { probe, driver, budget, keepPrivate, withOutput } = flags;
   const output = progressOutput(flags, terminal);
   output.write('\n');
   try {
-    const options = { probe, driver, budget, keepPrivate };
+    const options = { probe, driver, budget, keepPrivate, withOutput };
     const result = await reproWithProgress(folder, options, output, terminal.signal);
     output.write(formatRepro(result, folder, widthOf(output)));
     return { ...ran, repro: result, ...(result.cancelled && { exitCode: EXIT.cancelled }) };

@@ -1,6 +1,6 @@
 // Takes private details out of files that are not plain text, and leaves them usable.
-import { quietly } from '../../errors.js';
 
+import { quietly } from '../../errors.js';
 import { decodeText } from '../../files/decode.js';
 import { HEADER, slotOffset } from '../../journal/layout.js';
 import { parseNotes } from '../../journal/notes.js';
@@ -8,6 +8,7 @@ import { parseJournal } from '../../journal/read.js';
 import { eraseOutputs, readRecord } from '../../journal/record.js';
 import { cleanText } from '../../text/clean.js';
 import { HOME_PATH, type Identity } from './identity.js';
+import { shortenTestName } from './record.js';
 import { escapeText, type Hide, isCommonWord } from './text.js';
 
 /** A log as clean UTF-8. Without its zero bytes, UTF-16 in the middle of it reads as the text that it is. */
@@ -15,8 +16,23 @@ export function readLog(bytes: Buffer): string {
   return cleanText(decodeText(bytes).replaceAll('\0', ''));
 }
 
+/** A trace's notes that hold only figures and the driver's own words. probe-cpp/tracer/ooms.h describes them. */
+const PLAIN_NOTE = /^(?:oom\d+\.)?(?:call\.record|request\.location|live\.\d+|\w+\.status(?:Name|Text))$/;
+
+/** What the default bundle keeps of a note in a program's trace. Undefined for nothing. */
+export function keepOfTraceNote(key: string, value: string): string | undefined {
+  if (key.endsWith('.call.test'))
+    return `${shortenTestName(value)}${/ \((?:setup|call|teardown)\)$/.exec(value)?.[0] ?? ''}`;
+  const isFigure = /^(?:\d+|unlimited)$/.test(value) && /^(?:oom\d+\.)?(?:start|failure|call)\./.test(key);
+  return isFigure || PLAIN_NOTE.test(key) ? value : undefined;
+}
+
 /** Rewrites the notes, and erases GPU UUIDs and the IPC handle. Undefined for what is no whole journal. */
-export function redactJournal(original: Buffer, hide: Hide): Buffer | undefined {
+export function redactJournal(
+  original: Buffer,
+  hide: Hide,
+  keep = (_key: string, value: string): string | undefined => value,
+): Buffer | undefined {
   const bytes = Buffer.from(original);
   const journal = quietly(() => parseJournal(bytes));
   if (!journal || journal.damage) return undefined;
@@ -26,7 +42,9 @@ export function redactJournal(original: Buffer, hide: Hide): Buffer | undefined 
     if (readRecord(bytes, at)?.api === 'cuDeviceGetUuid') eraseOutputs(bytes, at);
   }
   const area = bytes.subarray(bytes.length - bytes.readUInt32LE(HEADER.notesCapacity));
-  const notes = [...parseNotes(area.subarray(0, bytes.readUInt32LE(HEADER.notesUsed)))].map(([key, value]) => {
+  const notes = [...parseNotes(area.subarray(0, bytes.readUInt32LE(HEADER.notesUsed)))].flatMap(([key, whole]) => {
+    const value = keep(key, whole);
+    if (value === undefined) return [];
     // The tracer keeps a failed call's record in a note, in hexadecimal.
     const text = /^\d+$/.test(value) || key.endsWith('.call.record') ? value : hide(value.replaceAll('\0', ''));
     return `${key}=${text.replaceAll('\\', '\\\\').replaceAll('\n', '\\n')}\n`;

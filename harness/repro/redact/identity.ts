@@ -9,7 +9,7 @@ export type Identity = { homes: string[]; users: string[]; hosts: string[]; secr
 export const HOME_PATH =
   /(?:\b[a-z]:|\/mnt\/[a-z])[\\/]+Users[\\/]+([^\\/\n\0"'<>|:*?]{1,64}(?=[\\/])|[^\\/\s\0"'<>|:*?,;)]+)|\/(?:home|Users)\/([^\\/\s\0"'<>|:*?,;)]+)/gi;
 
-const SECRET_NAME = /token|secret|passw(?:or)?d|credential|(?:api|access|private|license)[_-]?key|_key$|_pat$/i;
+const SECRET_NAME = /token|secret|passw(?:or)?d|credential|(?:api|access|private|license)[_-]?key|[_-]key$|_pat$/i;
 
 /** This machine's, and whatever `texts` and the record give away of the machine that made the run. */
 export function findIdentity(record: RunRecord, texts: readonly string[]): Identity {

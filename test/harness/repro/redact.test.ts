@@ -103,6 +103,8 @@ test.for([
     'HF_TOKEN=abcdef "api_key": "qwerty" --password letmein',
     'HF_TOKEN=<secret> "api_key": "<secret>" --password <secret>',
   ],
+  ['password:   letmein, PASSWORD = "two words"', 'password:   <secret> PASSWORD = "<secret>"'],
+  ['Authorization: token letmein', 'Authorization: token <secret>'],
   ['id 0123456789abcdef0123456789abcdef01 end', 'id <secret> end'],
   ['CU_DEVICE_ATTRIBUTE_HOST_NUMA_MEMORY_POOLS_SUPPORTED 140737488355328 0x7f12ab340000 580.178.04', undefined],
 ])('%s', ([text, hidden = text]) => {

@@ -1,0 +1,81 @@
+// Secrets that look like nothing in particular, so that only leaving them out can keep them from the bundle.
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, test } from 'vitest';
+import { exec, openRun, report, repro } from '../../../harness/index.js';
+import { narrowRecord, shortenTestName } from '../../../harness/repro/redact/record.js';
+import { randomFor } from '../../campaign/random.js';
+import { scratch } from '../../support/cli.js';
+import { buildStandIns } from '../../support/tracer.js';
+import { unzipBundle } from './support.js';
+
+function makeSecrets(seed, count) {
+  const { pick, below } = randomFor('secrets', seed);
+  const word = () => Array.from({ length: 9 + below(12) }, () => pick([...'abcdefghijklmnopqrstuvwxyz'])).join('');
+  return Array.from({ length: count }, word);
+}
+
+const NO_REPLAY = { simulate: 'error:cuInit', budget: '1ms' };
+
+const verdictOf = ({ result, firstOom, cases: [{ outcome, boundary, crash, explanation }] }) => {
+  return { result, cause: firstOom?.cause, outcome, boundary, crash, explanation };
+};
+
+test.each([
+  ['an OOM', '', ['pin=4096', 'leak-pools'], 'oom'],
+  ['a kill after a handled OOM', 'oom:cuMemHostAlloc+kill:cuMemPoolCreate', ['pin=4096', 'from-pool=1'], 'killed'],
+])(
+  'no secret in the output, arguments or variables of %s reaches the default bundle',
+  async (seed, fault, work, outcome) => {
+    const standIns = await buildStandIns();
+    const secrets = makeSecrets(seed, 5);
+    const [printed, inError, argument, inTest, inLog] = secrets;
+    const out = join(scratch(), 'out');
+    const ending = [`say=cuMemPoolCreate failed for ${inError}: CUDA_ERROR_OUT_OF_MEMORY`, 'exit=1'];
+    const record = await exec([standIns.program, `say=${printed}`, `--flavour=${argument}`, ...work, ...ending], {
+      out,
+      simulate: fault || true,
+      env: { ...standIns.env, PYTEST_CURRENT_TEST: `test_io.py::test_login[${inTest}] (call)` },
+    });
+    expect(record.cases[0].outcome).toBe(outcome);
+    writeFileSync(join(out, 'cases/exec-program/driver.log'), `Cannot load ${inLog}.cubin\n`);
+    const findLeaks = () => {
+      const written = readdirSync(join(out, 'repro')).map((name) => readFileSync(join(out, 'repro', name)));
+      const files = [...unzipBundle(out).values(), ...written];
+      return secrets.filter((secret) => files.some((bytes) => bytes.includes(secret)));
+    };
+
+    // With no replay, the files describe the program's own failure.
+    expect(await repro(out, NO_REPLAY)).toMatchObject({ verified: 'none', withOutput: false });
+    expect(findLeaks()).toEqual([]);
+    const unzipped = scratch();
+    for (const [name, bytes] of unzipBundle(out)) {
+      mkdirSync(dirname(join(unzipped, name)), { recursive: true });
+      writeFileSync(join(unzipped, name), bytes);
+    }
+    const evidence = join(unzipped, 'evidence');
+    expect(verdictOf(report([evidence]))).toEqual(verdictOf(openRun(out)));
+    await repro(evidence, NO_REPLAY);
+    expect(readFileSync(join(evidence, 'repro/plan.txt'), 'utf8')).toBe(
+      readFileSync(join(out, 'repro/plan.txt'), 'utf8'),
+    );
+
+    expect(await repro(out, { ...NO_REPLAY, withOutput: true })).toMatchObject({ withOutput: true });
+    expect(findLeaks()).toEqual(secrets);
+
+    const [later] = makeSecrets('later', 1);
+    const grow = (value) => ({ ...value, later });
+    const [failed] = record.cases;
+    const program = grow({ ...failed.program, oom: failed.program.oom && grow(failed.program.oom) });
+    const selected = grow({ ...failed, id: `pytest-k-${later}`, kind: 'pytest', program });
+    const grown = grow({ ...record, settings: grow(record.settings), problem: later, notices: [later] });
+    expect(JSON.stringify(narrowRecord(grown, selected, false))).not.toContain(later);
+  },
+);
+
+test.each([
+  ['tests/test_io.py::TestReader::test_frames', 'tests/test_io.py::TestReader::test_frames'],
+  ['test_io.py::test_login[a]b::c] (call)', 'test_io.py::test_login[...]'],
+  ['logs in as ann with letmein', '<test>'],
+  ['cases.yaml::letmein', '<test>'],
+])('the test %s is %s in the bundle', (name, shown) => expect(shortenTestName(name)).toBe(shown));
