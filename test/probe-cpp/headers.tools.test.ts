@@ -56,6 +56,14 @@ test('every entry of both tables is checked', () => {
   expect(constants.length + functions.length).toBe(api.match(/^ +X\(| {2}X\(/gm).length);
 });
 
+test("CUDA 13 agrees with the simulator's other calls", async () => {
+  const options = { source: 'test/probe-cpp/simulator-checks.cpp', output: join(folder, 'simulator') };
+  const built = await compileProgram(await findCompiler(), { ...options, includeFolders: [includeFolder(13)] }).catch(
+    (error) => error,
+  );
+  expect(built.log.match(/(?<=error: ).*/g) ?? built.path).toBe(options.output);
+});
+
 describe.each([12, 13])('CUDA %i', (major) => {
   test('agrees with api.h', async () => {
     expect(await findMismatches(major, api)).toEqual([]);

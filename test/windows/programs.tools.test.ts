@@ -92,6 +92,13 @@ test('the tracer finds CUPTI and the cause', async () => {
   expect([exitCode, first.explanation.cause, first.evidence.failure.livePinnedBytes]).toEqual([1, 'pool-cap', 4096]);
 });
 
+test('under --simulate, nvcuda.dll is the simulator, and its ceiling is real', async () => {
+  const code = `delete process.env.PINPROBE_DRIVER; process.exit(child_process.spawnSync(process.argv[1], ['leak-pools', 'say=out of memory', 'exit=1'], { stdio: 'inherit' }).status)`;
+  const machine = '--simulate=driver-model=mcdm+address-ceiling=1TiB';
+  const { first } = await start(['exec', ...PROBE, machine, '--', NODE, '-e', code, program]).result();
+  expect([first.explanation.cause, first.evidence.failure.livePools]).toEqual(['address-space', 3]);
+});
+
 test('a crash names the call in flight', async () => {
   const { first } = await start(['exec', ...PROBE, '--', program, 'pin=4096'], {
     PINPROBE_SIM: 'crash:cuMemHostAlloc',
