@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+namespace pinprobe::stack {
+
+// Adds the calling thread's native frames, less the tracer's, CUPTI's and the driver's, and then the thread's name.
+void addNativeFrames(std::string& lines);
+
+// Whether a library's name is one that CPython is shipped under.
+bool isPythonLibrary(const std::string& path);
+
+}  // namespace pinprobe::stack

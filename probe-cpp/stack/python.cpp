@@ -1,0 +1,146 @@
+#include "python.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <cstdio>
+
+#include "../os/os.h"
+#include "lines.h"
+#include "python_layout.h"
+#include "python_lines.h"
+#include "system.h"
+
+namespace pinprobe::stack {
+namespace {
+
+// Each function here only reads, given the right type of object, so none needs the GIL.
+struct Python {
+  const char* (*threadState)();
+  int (*isInitialized)();
+  ptrdiff_t (*copyString)(const void* string, wchar_t* buffer, ptrdiff_t capacity);
+  int (*lineAtByte)(const void* code, int offset);
+  const char* codeType;
+  std::string version;
+  int minor;
+  PythonLayout layout;
+  char problem;  // the letter of the line that says why its frames cannot be read, or 0
+};
+
+std::atomic<const Python*> foundPython{nullptr};
+std::atomic<bool> metWrongFrame{false};
+
+template <typename Pointer>
+bool bindSymbol(void* library, const char* name, Pointer& pointer) {
+  pointer = reinterpret_cast<Pointer>(os::findSymbol(library, name));
+  return pointer != nullptr;
+}
+
+const char* typeOf(const Python& python, const char* object) {
+  return pointerAt(object, python.layout.objectHeader - 8);
+}
+
+// A build with other options, such as --with-trace-refs, moves the fields. Its code objects' size then differs.
+bool passesSelfCheck(Python& python, void* library) {
+  if (!findPythonLayout(python.minor, os::findSymbol(library, "_PyRuntime"), python.layout)) return false;
+  return typeOf(python, python.codeType) == os::findSymbol(library, "PyType_Type") &&
+         readAt<size_t>(python.codeType, python.layout.objectHeader + 16) == python.layout.code.basicSize;
+}
+
+// As the interpreter ends, it frees the states of other threads, though not their frames. It says so first, so a
+// pointer that was read before it did is still good.
+const char* findTopFrame(const Python& python) {
+  const char* const state = python.isInitialized() ? python.threadState() : nullptr;
+  const char* const top = state ? pointerAt(state, python.layout.thread.frame) : nullptr;
+  std::atomic_thread_fence(std::memory_order_acquire);
+  if (!top || !python.isInitialized()) return nullptr;
+  return python.layout.thread.frameInCFrame == kAbsent ? top : pointerAt(top, python.layout.thread.frameInCFrame);
+}
+
+int lineOf(const Python& python, const char* frame, const char* code) {
+  const PythonLayout& layout = python.layout;
+  if (python.minor < 11) {
+    return python.lineAtByte(code, readAt<int>(frame, layout.frame.position) * (python.minor == 10 ? 2 : 1));
+  }
+  const int copy = layout.frame.copyIndex == kAbsent ? 0 : readAt<int>(frame, layout.frame.copyIndex);
+  const char* const first =
+      copy > 0 ? pointerAt(pointerAt(code, layout.code.copies), 8 + 8 * size_t(copy)) : code + layout.code.basicSize;
+  const char* const bytes = pointerAt(code, layout.code.lineTable);
+  const std::string_view table(bytes + layout.objectHeader + 16, readAt<size_t>(bytes, layout.objectHeader));
+  const uintptr_t offset = readAt<uintptr_t>(frame, layout.frame.position) - reinterpret_cast<uintptr_t>(first);
+  return findPythonLine(table, readAt<int>(code, layout.code.firstLine), offset / 2);
+}
+
+void addString(const Python& python, std::string& line, const char* string, size_t mostBytes) {
+  wchar_t text[kMostPathBytes];
+  const ptrdiff_t length = python.copyString(string, text, static_cast<ptrdiff_t>(mostBytes));
+  addWideText(line, {text, static_cast<size_t>(std::max<ptrdiff_t>(length, 0))}, mostBytes);
+}
+
+}  // namespace
+
+void lookForPython(const std::string& path) {
+  void* const library = hasFoundPython() ? nullptr : openLoaded(path);
+  Python python{};
+  const char* (*getVersion)() = nullptr;
+  if (!library || !bindSymbol(library, "Py_GetVersion", getVersion) ||
+      !bindSymbol(library, "PyGILState_GetThisThreadState", python.threadState) ||
+      !bindSymbol(library, "Py_IsInitialized", python.isInitialized)) {
+    return;
+  }
+  python.version = getVersion();
+  python.version = python.version.substr(0, python.version.find(' '));
+  // Fields still move between a version's alphas and betas.
+  const bool isKnown = std::sscanf(python.version.c_str(), "3.%d", &python.minor) == 1 && sizeof(void*) == 8 &&
+                       python.minor >= kOldestPython && python.minor <= kNewestPython &&
+                       python.version.find_first_of("ab") == std::string::npos;
+  const bool isReadable = isKnown && bindSymbol(library, "PyUnicode_AsWideChar", python.copyString) &&
+                          bindSymbol(library, "PyCode_Addr2Line", python.lineAtByte) &&
+                          bindSymbol(library, "PyCode_Type", python.codeType) && passesSelfCheck(python, library);
+  python.problem = isReadable ? '\0' : isKnown ? 'c' : 'v';
+  foundPython = new Python(python);
+}
+
+bool hasFoundPython() { return foundPython != nullptr; }
+
+bool addPythonFrames(std::string& lines) {
+  const Python* const found = foundPython;
+  if (!found || found->problem || metWrongFrame) return false;
+  const Python& python = *found;
+  const PythonLayout& layout = python.layout;
+  struct Frame {
+    const char *frame, *code;
+  };
+  BothEnds<Frame> frames;
+  for (const char* frame = findTopFrame(python); frame; frame = pointerAt(frame, layout.frame.previous)) {
+    // The interpreter's own frames, which Python code never sees: one for each entry from C...
+    if (layout.frame.owner != kAbsent && readAt<char>(frame, layout.frame.owner) >= 3) continue;
+    // The low bits are tags from 3.14 on.
+    const char* const code = reinterpret_cast<const char*>(readAt<uintptr_t>(frame, layout.frame.code) & ~uintptr_t{7});
+    if (!code || typeOf(python, code) != python.codeType) {
+      metWrongFrame = true;
+      return false;
+    }
+    // ...and from 3.13 on, one with no source under an `__init__` that is called often.
+    if (python.minor >= 13 && readAt<int>(code, layout.code.firstLine) == 0 && lineOf(python, frame, code) == 0)
+      continue;
+    frames.add({frame, code});
+  }
+  frames.write(lines, [&](const Frame& kept) {
+    lines += 'p';
+    addNumber(lines, static_cast<uint64_t>(std::max(lineOf(python, kept.frame, kept.code), 0)), 10);
+    addString(python, lines, pointerAt(kept.code, layout.code.name), kMostNameBytes);
+    addString(python, lines, pointerAt(kept.code, layout.code.file), kMostPathBytes);
+  });
+  return frames.count() > 0;
+}
+
+void addPythonProblem(std::string& lines) {
+  const Python* const python = foundPython;
+  if (!python || !(python->problem || metWrongFrame) || !python->isInitialized() || !python->threadState()) return;
+  lines += python->problem ? python->problem : 'c';
+  addText(lines, python->version, kMostNameBytes);
+  lines += '\n';
+}
+
+}  // namespace pinprobe::stack

@@ -1,0 +1,34 @@
+#include "stack.h"
+
+#include <new>
+
+#include "../os/os.h"
+#include "native.h"
+#include "python.h"
+#include "system.h"
+
+namespace pinprobe::stack {
+
+void prepare() {
+  lookForPython("");
+  for (const std::string& path : os::loadedLibraries()) {
+    if (isPythonLibrary(path)) lookForPython(path);
+  }
+}
+
+void capture(std::string& frames) {
+  try {
+    frames.clear();
+    if (addPythonFrames(frames)) return;
+    const bool knewPython = hasFoundPython();
+    frames.clear();
+    addNativeFrames(frames);
+    // A Python that was loaded after prepare() is found by its native frames.
+    if (std::string late; !knewPython && addPythonFrames(late)) return frames.swap(late);
+    addPythonProblem(frames);
+  } catch (const std::bad_alloc&) {
+    frames.clear();
+  }
+}
+
+}  // namespace pinprobe::stack

@@ -1,0 +1,31 @@
+// What differs between operating systems. Only openLoaded() may wait for the lock that is held while a library starts:
+// that library may itself be waiting for the driver.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+namespace pinprobe::stack {
+
+// The calling thread's return addresses, innermost first. Returns how many there are, up to `capacity`.
+size_t unwind(void** addresses, size_t capacity);
+
+// Where a module lies now.
+struct Mapping {
+  uintptr_t base;  // offsets count from here
+  uintptr_t start, end;
+  uint64_t stamp;    // tells it from another module that once lay there
+  const char* name;  // the loader's, on Linux
+};
+// False for code that belongs to no module. `address` must be on this thread's stack, so that its module stays.
+bool findMapping(const void* address, Mapping& mapping);
+std::string pathOf(const Mapping& mapping);
+
+// A handle for os::findSymbol, which keeps the library loaded. Null if it is not loaded. An empty path is the program.
+void* openLoaded(const std::string& path);
+
+// Empty for a thread that was given none.
+std::string threadName();
+
+}  // namespace pinprobe::stack
