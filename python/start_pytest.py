@@ -1,24 +1,41 @@
-"""Runs pytest with pinprobe's plugin. Started as `python -I start_pytest.py ARGS...`."""
+"""Runs pytest with pinprobe's plugin. harness/program/python.ts starts it, as `python start_pytest.py ARGS...`."""
 
 import os
 import sys
-import sysconfig
+
+# What isolation kept from Python's start-up, under this prefix. The tests and their children get it back.
+_WITHHELD = "PINPROBE_WITHHELD_"
 
 
-def main() -> int:
+def main() -> None:
+    for name in [each for each in os.environ if each.startswith(_WITHHELD)]:
+        os.environ[name[len(_WITHHELD) :]] = os.environ.pop(name)
+    is_isolated = os.environ.pop("PINPROBE_ISOLATE", "") == "1"
+    if not (sys.flags.isolated or getattr(sys.flags, "safe_path", False)):
+        # Python put this file's folder first, where `python -m pytest` has the current one.
+        sys.path[0:1] = [] if is_isolated else [os.getcwd()]
     # Last, so that it shadows nothing. xdist hands this process's sys.path and arguments to its workers.
     sys.path.append(os.path.dirname(os.path.abspath(__file__)))
+    import runpy
+    import sysconfig
+
     from pinprobe.events import EventLog
 
+    folder = os.environ["PINPROBE_CASE_FOLDER"]
     try:
         import pytest
     except ImportError as error:
-        EventLog(os.environ["PINPROBE_CASE_FOLDER"]).write("missing", reason=str(error))
-        return 1
+        EventLog(folder).write("missing", reason=str(error))
+        sys.exit(1)
     os.environ.setdefault("PINPROBE_SITE_PACKAGES", sysconfig.get_path("platlib"))
     sys.argv[0:1] = ["pytest", "-p", "pinprobe.plugin"]
-    return pytest.main()
+    events = EventLog(folder)
+    try:
+        runpy.run_module(pytest.__name__, run_name="__main__")
+    finally:
+        # --version, --help and the like start no session.
+        events.write("return")
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

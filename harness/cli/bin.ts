@@ -1,10 +1,11 @@
 #!/usr/bin/env node
-import { abortOnSignals } from './cancel.js';
+import { abortOnSignals, outliveTerminal } from './cancel.js';
 import { EXIT } from './command.js';
 import { keepHeapSmall } from './heap.js';
 import { runCli } from './main.js';
 
 keepHeapSmall();
+outliveTerminal();
 const { stdout, stderr } = process;
 // A reader that leaves, as `head` does, must not stop the run or change its exit code.
 for (const stream of [stdout, stderr]) stream.on('error', () => {});

@@ -1,40 +1,50 @@
 // Shows a user's program's output as it comes.
 
 import { stripVTControlCharacters } from 'node:util';
-import { disarmWorkflowCommands } from '../text/printable.js';
+import { disarmWorkflowCommands, printable } from '../text/printable.js';
 import type { StatusLine } from './progress.js';
 
 /** A CI log is of no use beyond this. */
 const MOST_ECHOED_LENGTH = 16 << 20;
-const LONGEST_LINE = 8000;
+/** The start of a colour or of a Windows line break, whose rest is still to come. */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: a colour starts with ESC
+const UNFINISHED = /(?:\r|\x1b(?:\[[\d;?]{0,40})?)$/;
 
 export type Echo = { write: (text: string) => void; flush: () => void };
 
-/** Whole lines only, so that no escape sequence or workflow command can get through in two pieces. */
+/** A line is shown before it ends: pytest's dots tell how far it got before a hang. */
 export function echoTo(line: StatusLine): Echo {
-  let pending = '';
+  let held = '';
+  let lead = '';
   let room = MOST_ECHOED_LENGTH;
-  function print(text: string): void {
+  function show(text: string): void {
     if (room <= 0 || text === '') return;
     room -= text.length;
     const plain = stripVTControlCharacters(text)
-      .replace(/\r*\n|\r/g, '\n')
-      .replace(/\n$/, '')
+      .replace(/\r+\n?/g, '\n')
       .replaceAll('\t', '    ');
-    line.print(disarmWorkflowCommands(plain));
+    const safe = disarmWorkflowCommands(lead + printable(plain));
+    line.write(safe.slice(lead.length));
+    lead = abridge(safe.slice(safe.lastIndexOf('\n') + 1));
     if (room <= 0) line.print("[pinprobe shows no more of this output. Its end is in the case's output.log.]");
   }
   return {
     write(text) {
-      pending += text;
-      const end =
-        pending.length > LONGEST_LINE && !pending.includes('\n') ? pending.length : pending.lastIndexOf('\n') + 1;
-      print(pending.slice(0, end));
-      pending = pending.slice(end);
+      const whole = held + text;
+      held = UNFINISHED.exec(whole)?.[0] ?? '';
+      show(whole.slice(0, whole.length - held.length));
     },
     flush() {
-      print(pending);
-      pending = '';
+      show(held);
+      if (lead !== '') line.clear();
+      [held, lead] = ['', ''];
     },
   };
+}
+
+/** As much of an open line as decides whether the next piece would complete a workflow command. */
+function abridge(openLine: string): string {
+  const start = openLine.trimStart();
+  if (start === '') return openLine.slice(0, 1);
+  return start === ':' ? start : `x${start.slice(-2)}`;
 }

@@ -10,21 +10,29 @@ export type StatusLine = {
   show: (text: string) => void;
   /** A line that stays. */
   print: (text: string) => void;
+  /** Printable text that stays, and may end in the middle of a line. */
+  write: (text: string) => void;
+  /** Leaves the cursor at the start of an empty line. */
   clear: () => void;
 };
 
 export function statusLine(output: Output): StatusLine {
   const live = output.isTTY === true && process.env.TERM !== 'dumb';
+  let isMidLine = false;
   const replace = (text: string): void => {
-    if (live) output.write(`\r\x1b[K${printable(text).slice(0, (output.columns || 80) - 1)}`);
+    if (live && !isMidLine) output.write(`\r\x1b[K${printable(text).slice(0, (output.columns || 80) - 1)}`);
+  };
+  const write = (text: string): void => {
+    if (text === '') return;
+    replace('');
+    output.write(text);
+    isMidLine = !text.endsWith('\n');
   };
   return {
     show: replace,
-    print(text) {
-      replace('');
-      output.write(`${printable(text)}\n`);
-    },
-    clear: () => replace(''),
+    print: (text) => write(`${isMidLine ? '\n' : ''}${printable(text)}\n`),
+    write,
+    clear: () => (isMidLine ? write('\n') : replace('')),
   };
 }
 

@@ -43,7 +43,7 @@ function checkProgram(entry: ProgramEntry, run: Options): Program[] {
   const kind = exec ? 'exec' : 'pytest';
   const selections = select.flatMap((text) => expandSelection(text, cwd));
   const stalls = { stallTimeoutMs: stallTimeout ?? DEFAULT_STALL_TIMEOUT_MS, limitsStalls: stallTimeout !== undefined };
-  const common = { kind, cwd, env, timeoutMs, ...stalls, trace, junit, python, verifyImports } as const;
+  const common = { kind, cwd, env, timeoutMs, ...stalls, trace, junit, python, isolates: true, verifyImports } as const;
   const title = name ?? (exec ? parse(exec[0] ?? '').name : '');
   return (selections.length > 0 ? selections : [[]]).map((selection) => ({
     ...common,

@@ -21,10 +21,18 @@ const FEW_PROCESSES = 4;
 
 type FolderFacts = Omit<Facts, keyof ProgramStart | 'output'>;
 
-/** `launcherNotes` are those of the probe that started the command. */
-export function readFolderFacts(folder: string, kind: Program['kind'], launcherNotes: Notes): FolderFacts {
+/** By the clocks of the tracer and of the plugin. */
+export type Moment = { clockNs: bigint; wallMs: number };
+
+/** `launcherNotes` are those of the probe that started the command. A command that we stopped is read as it was then. */
+export function readFolderFacts(
+  folder: string,
+  kind: Program['kind'],
+  launcherNotes: Notes,
+  stopped?: Moment,
+): FolderFacts {
   const { processes, ooms } = readTraces(folder);
-  const session = kind === 'pytest' ? readPytestSession(folder) : undefined;
+  const session = kind === 'pytest' ? readPytestSession(folder, stopped?.wallMs) : undefined;
   return {
     machine: { start: machineNotes(launcherNotes, 'start'), end: machineNotes(launcherNotes, 'end') },
     leftProcesses: launcherNotes.has('command.leftovers'),

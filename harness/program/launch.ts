@@ -8,10 +8,11 @@ import { type Notes, numberNote } from '../journal/notes.js';
 import { readJournal } from '../journal/read.js';
 import type { Exit } from '../record/facts.js';
 import { TRY_FILES } from '../record/layout.js';
+import { openPipe } from '../supervisor/pipe.js';
 import { type Supervised, type Supervision, signalNumbered, superviseProcess } from '../supervisor/process.js';
 import { PERCENT_VARIABLE, toWindowsCommand } from './windows.js';
 
-export type Launch = Pick<Supervision, 'timeoutMs' | 'signal' | 'isStalled' | 'onOutput'> & {
+export type Launch = Pick<Supervision, 'timeoutMs' | 'signal' | 'isStalled' | 'onOutput' | 'onStop'> & {
   command: readonly string[];
   cwd: string;
   /** An undefined value takes the variable away. */
@@ -30,20 +31,23 @@ const LOG_HALF_BYTES = 8 << 20;
 
 export async function launchCommand({ command, probe, folder, ...rest }: Launch): Promise<Launched> {
   const env = { ...rest.env, ...(WINDOWS && PERCENT_VARIABLE), PINPROBE_CASE_FOLDER: folder };
-  const common = { ...rest, env, logPath: join(folder, TRY_FILES.output), logHalfBytes: LOG_HALF_BYTES };
   const windows = WINDOWS ? toWindowsCommand(command, rest.cwd, { ...process.env, ...env }) : undefined;
   if (WINDOWS && !windows) {
     const exit: Exit = { type: 'not-started', reason: 'no such file or folder' };
     return { exit, durationMs: 0, outputTail: '', notes: new Map() };
   }
 
+  const pipe = WINDOWS ? undefined : await openPipe();
+  const common = { ...rest, env, pipe, logPath: join(folder, TRY_FILES.output), logHalfBytes: LOG_HALF_BYTES };
   if (probe === undefined) {
     const [file = '', ...args] = windows ? [windows.file, ...windows.line.slice(1)] : command;
     const supervised = await superviseProcess({
       ...common,
       file,
       args,
-      ...(windows && { quotedName: windows.line[0], stop: killWindowsTree }),
+      ...(windows
+        ? { quotedName: windows.line[0], stop: killWindowsTree }
+        : { ask: (id) => process.kill(-id, 'SIGTERM') }),
     });
     killByMark(folder);
     return { ...supervised, notes: new Map() };

@@ -14,5 +14,7 @@ export type Program = {
   trace: 'memory' | 'all' | 'off';
   junit: string[];
   python: string | undefined;
+  /** Python takes modules from nowhere but its own installation. */
+  isolates: boolean;
   verifyImports: string[];
 };

@@ -1,25 +1,24 @@
-// Starts pytest with the plugin in python/pinprobe/, and reads the events that each of its processes wrote.
+// Reads the events that the plugin in python/pinprobe/ wrote, in each process of a pytest session.
 
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { quietly } from '../errors.js';
-import { findProgram } from '../files/path.js';
 import { snapshotNotes } from '../journal/notes.js';
 import { readJournal } from '../journal/read.js';
-import { packageRoot } from '../package.js';
 import type { Evidence } from '../record/evidence.js';
 import type { PytestSession, ReportedTest, Suite } from '../record/facts.js';
+import { earlyEndSchema } from '../record/facts.js';
 import { PROCESS_FILES, processIdOf } from '../record/layout.js';
 import { importSchema, PHASES } from '../record/program.js';
 import { classifyText } from '../scan/classify.js';
 import { splitByOom } from '../trace/read.js';
-import type { Program } from './program.js';
 import { summarizeSuite } from './suite.js';
 
-const place = { test: z.string(), phase: z.enum(PHASES), time: z.number() };
+const time = z.number();
+const place = { test: z.string(), phase: z.enum(PHASES), time };
 const eventSchema = z.discriminatedUnion('event', [
-  z.object({ event: z.literal('missing'), reason: z.string() }),
+  z.object({ event: z.literal('missing'), reason: z.string(), time }),
   z.object({ event: z.literal('begin'), ...place }),
   z.object({
     event: z.literal('end'),
@@ -30,41 +29,56 @@ const eventSchema = z.discriminatedUnion('event', [
     traceback: z.string().optional(),
     capture: z.number().optional(),
   }),
-  z.object({ event: z.literal('import'), ...importSchema.shape }),
-  z.object({ event: z.literal('finish'), worker: z.boolean() }),
+  z.object({ event: z.literal('import'), ...importSchema.shape, time }),
+  z.object({ event: z.literal('finish'), worker: z.boolean(), early: earlyEndSchema.optional(), time }),
+  z.object({ event: z.literal('excuse'), test: z.string(), time }),
+  z.object({ event: z.literal('return'), time }),
 ]);
 type Event = z.infer<typeof eventSchema> & { processId: number };
 type End = Event & { event: 'end' };
 
-export function commandForPytest({ python, words, env }: Program): string[] {
-  // Isolated Python ignores every PYTHON variable. A crash would lose buffered output, and Windows jobs rely on UTF-8 mode.
-  const modes = ['-I', '-u', ...((env.PYTHONUTF8 ?? process.env.PYTHONUTF8) === '1' ? ['-X', 'utf8'] : [])];
-  // `python` is the one that a virtual environment and setup-python provide on every OS. Debian has only `python3`.
-  const usual = process.platform === 'win32' || findProgram('python') ? 'python' : 'python3';
-  return [python ?? usual, ...modes, join(packageRoot(), 'python', 'start_pytest.py'), ...words];
-}
-
-export function readPytestSession(folder: string): { pytest: PytestSession; tests: Suite } {
+/** `untilMs` is when we asked the command to stop, by the wall clock. What it did after that is our doing. */
+export function readPytestSession(folder: string, untilMs = Infinity): { pytest: PytestSession; tests: Suite } {
   const processes = readdirSync(folder)
     .filter((file) => PROCESS_FILES.tests.test(file))
-    .map((file) => readEvents(join(folder, file), processIdOf(file)));
+    .map((file) => readEvents(join(folder, file), processIdOf(file)).filter(({ time }) => 1000 * time <= untilMs));
   const events = processes.flat();
   const imports = events.flatMap((each) => (each.event === 'import' ? [importSchema.parse(each)] : []));
   const ends = events.filter((each) => each.event === 'end').sort((a, b) => a.time - b.time);
+  const finish = events.filter((each) => each.event === 'finish').find(({ worker }) => !worker);
+  const hadNoSession = events.length > 0 && events.every(({ event }) => event === 'return');
   const pytest = {
     missing: events.find((each) => each.event === 'missing')?.reason,
-    finished: events.some((each) => each.event === 'finish' && !each.worker),
-    running: processes
-      .map((own) => own.findLast(({ event }) => event !== 'import'))
-      .filter((last) => last?.event === 'begin')
-      .sort((a, b) => a.time - b.time)
-      .map(({ test, phase, processId }) => ({ name: test, phase, processId })),
+    finished: finish !== undefined || hadNoSession,
+    early: finish?.early,
+    ...findUnended(processes, finish !== undefined),
     // Every worker checks every module. One failed check stands for them all.
     imports: [
       ...new Map([...imports, ...imports.filter((each) => !each.verified)].map((each) => [each.module, each])).values(),
     ],
   };
   return { pytest, tests: summarizeSuite(gatherTests(ends, folder)) };
+}
+
+/** pytest can get over a worker's death: a plugin runs the test again, or another worker collects the file. */
+function findUnended(processes: Event[][], finished: boolean): Pick<PytestSession, 'running' | 'excused'> {
+  const events = processes.flat();
+  const excuses = events.filter((each) => each.event === 'excuse').map(({ test }) => test);
+  const unended = processes
+    .filter((own) => !own.some(({ event }) => event === 'finish'))
+    .map((own) => own.findLast(({ event }) => event === 'begin' || event === 'end'))
+    .filter((last) => last?.event === 'begin')
+    .sort((a, b) => a.time - b.time);
+  const found: Pick<PytestSession, 'running' | 'excused'> = { running: [], excused: [] };
+  for (const { test: name, phase, processId } of unended) {
+    const isExcused =
+      phase === 'collect'
+        ? finished && events.some((each) => each.event === 'end' && each.test === name)
+        : excuses.includes(name) && excuses.splice(excuses.indexOf(name), 1).length > 0;
+    if (isExcused) found.excused.push({ name, phase });
+    else found.running.push({ name, phase, processId });
+  }
+  return found;
 }
 
 /** A line that a death cut off is dropped. */

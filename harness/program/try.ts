@@ -7,12 +7,13 @@ import type { Facts, ProgramStart } from '../record/facts.js';
 import { TRY_FILES } from '../record/layout.js';
 import { trimDriverLog } from '../trace/driver-log.js';
 import { listTraceFiles, toMs } from '../trace/read.js';
+import type { Moment } from './facts.js';
 import { readFolderFacts } from './facts.js';
 import { watchJunit } from './junit.js';
 import { launchCommand } from './launch.js';
 import { OutputScanner } from './output.js';
 import type { Program } from './program.js';
-import { commandForPytest } from './pytest.js';
+import { arrangePytest } from './python.js';
 import { summarizeSuite } from './suite.js';
 import type { Tracer } from './tracing.js';
 import { arrangeTracing } from './tracing.js';
@@ -35,24 +36,30 @@ export type ProgramTry = {
 export async function tryProgram(program: Program, given: ProgramTry): Promise<{ facts: Facts; durationMs: number }> {
   const { folder, probe, tracer, ownJunit, signal, onOutput } = given;
   const { cwd, timeoutMs, stallTimeoutMs } = program;
-  const command = program.kind === 'pytest' ? commandForPytest(program) : program.words;
+  const { env: pythonEnv, ...invocation } =
+    program.kind === 'pytest' ? arrangePytest(program) : { command: program.words, env: {} };
+  const { command } = invocation;
   const { env, ...tracing } = arrangeTracing(program, tracer, folder);
-  const start: ProgramStart = { command, ...tracing };
+  const start: ProgramStart = { ...invocation, ...tracing };
   writeFileSync(join(folder, TRY_FILES.command), `${JSON.stringify(start)}\n`);
   const readJunit = watchJunit(program.junit, cwd, ownJunit);
   const output = new OutputScanner(onOutput);
+  let stopped: Moment | undefined;
   const { exit, durationMs, outputTail, notes } = await launchCommand({
     command,
     cwd,
-    env: { ...given.env, ...env, PYTEST_CURRENT_TEST: undefined, ...program.env },
+    env: { ...given.env, ...env, PYTEST_CURRENT_TEST: undefined, ...program.env, ...pythonEnv },
     folder,
     probe,
     timeoutMs,
     signal,
     isStalled: watchTraces(folder, program.limitsStalls ? stallTimeoutMs : null),
     onOutput: (chunk) => output.write(chunk),
+    onStop: () => {
+      stopped = { clockNs: process.hrtime.bigint(), wallMs: Date.now() };
+    },
   });
-  const endedMs = toMs(process.hrtime.bigint());
+  const endedMs = toMs(stopped?.clockNs ?? process.hrtime.bigint());
   const junit = program.junit.length > 0 && exit.type !== 'not-started' ? readJunit() : undefined;
   const facts: Facts = {
     ...start,
@@ -60,7 +67,7 @@ export async function tryProgram(program: Program, given: ProgramTry): Promise<{
     endedMs,
     hungAfterMs: Math.min(stallTimeoutMs, (timeoutMs ?? Infinity) / 2),
     output: output.finish(outputTail),
-    ...readFolderFacts(folder, program.kind, notes),
+    ...readFolderFacts(folder, program.kind, notes, stopped),
     ...(junit && { tests: summarizeSuite(junit.tests), junitProblems: junit.problems }),
   };
   trimDriverLog(folder);

@@ -75,13 +75,26 @@ const suiteSchema = z.object({
 });
 export type Suite = z.infer<typeof suiteSchema>;
 
+export const earlyEndSchema = z.object({
+  /** Selected tests that did not run to their end. */
+  unrun: z.number(),
+  /** Such as the words given to `pytest.exit`. */
+  reason: z.string().optional(),
+  /** The test that ended the session. */
+  test: testPlaceSchema.optional(),
+});
+
 const pytestSessionSchema = z.object({
   /** Why pytest could not be imported. */
   missing: z.string().optional(),
   /** The first process saw its session to the end. */
   finished: z.boolean(),
+  /** Absent when every selected test had run by then. */
+  early: earlyEndSchema.optional(),
   /** The tests that never ended, earliest first. */
   running: z.array(testPlaceSchema.extend({ processId: z.number() })),
+  /** Where a worker died and pytest got over it, as by running the test again. */
+  excused: z.array(testPlaceSchema).default([]),
   imports: z.array(importSchema),
 });
 export type PytestSession = z.infer<typeof pytestSessionSchema>;
@@ -89,6 +102,8 @@ export type PytestSession = z.infer<typeof pytestSessionSchema>;
 /** What is known before the command starts: a try's `command.json`. */
 export const programStartSchema = z.object({
   command: z.array(z.string()),
+  /** Only for isolated Python: the names of the variables that it was started without. */
+  isolation: z.object({ ignored: z.array(z.string()) }).optional(),
   /** The mode, if the tracer was offered to the program at all. */
   tracing: z.enum(['memory', 'all', 'off', 'unavailable']),
   /** Why tracing was unavailable. */
@@ -101,6 +116,7 @@ export type ProgramStart = z.infer<typeof programStartSchema>;
 export const factsSchema = programStartSchema.extend({
   /** Absent, like `endedMs`, when nobody saw the end because the harness had been killed. */
   exit: exitSchema.optional(),
+  /** When it ended, or was asked to. */
   endedMs: z.number().optional(),
   /** A call that has been in flight this long when `--timeout` strikes counts as hung. */
   hungAfterMs: z.number().optional(),

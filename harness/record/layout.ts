@@ -28,6 +28,7 @@ export const TRY_FILES = {
   result: 'result.json',
   command: 'command.json',
   driverLog: 'driver.log',
+  stop: 'stop',
 } as const;
 
 /** What each process of a user's program leaves there. The first number is its process id. */

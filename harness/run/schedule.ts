@@ -82,7 +82,8 @@ async function runJob({ run, folder, signal, onProgress }: Schedule, job: Job, i
     run.cases[index] = result;
     // The record is saved at intervals. This is what `report` recovers if the harness is killed in between.
     writeFileSync(join(path, TRY_FILES.result), `${JSON.stringify(tried)}\n`);
-    if (tried.interrupted) signal?.throwIfAborted();
+    // Also when the try has an outcome: a test may have failed of an OOM before the rest were cut short.
+    signal?.throwIfAborted();
   }
   onProgress?.({ type: 'finished', ...place, case: result });
 }

@@ -1,9 +1,12 @@
+import { closeSync } from 'node:fs';
 import { constants } from 'node:os';
+import { finished } from 'node:stream/promises';
 import { execa } from 'execa';
 import pTimeout from 'p-timeout';
-import { reasonOf } from '../errors.js';
+import { quietly, reasonOf } from '../errors.js';
 import type { Exit } from '../record/facts.js';
 import { BoundedLog } from './log.js';
+import type { Pipe } from './pipe.js';
 
 type StopReason = Extract<Exit, { type: 'stopped' }>['reason'];
 
@@ -17,6 +20,12 @@ export type Supervision = {
   quotedName?: string | undefined;
   /** Ends the child in place of a kill. It may throw when the child has gone. */
   stop?: (processId: number) => void;
+  /** Asks the child to end, a while before it is killed. It may throw. */
+  ask?: (processId: number) => void;
+  /** Called when the child is about to be asked or killed. */
+  onStop?: () => void;
+  /** Takes both of the child's streams, in the order it writes them. */
+  pipe?: Pipe | undefined;
   onOutput?: (chunk: Buffer) => void;
   logHalfBytes?: number;
   /** The child watches this process and ends with it, so it needs no help from Node's job object on Windows. */
@@ -33,13 +42,15 @@ export type Supervised = { exit: Exit; durationMs: number; outputTail: string };
 
 /** A grandchild can hold the pipes open after the child has gone. */
 const DRAIN_MS = 200;
+/** For a child's own clean-up, once it has been asked to end. */
+const GRACE_MS: Record<StopReason, number> = { stalled: 5000, timeout: 5000, cancelled: 300 };
 /** A process inside the driver can outlive SIGKILL. Unpinning gigabytes takes a while too, but Ctrl-C cannot wait. */
 const DEATH_MS: Record<StopReason, number> = { stalled: 15_000, timeout: 15_000, cancelled: 1500 };
 const POSIX = process.platform !== 'win32';
 
 /** Runs one process to its end, however that comes. */
 export async function superviseProcess(supervision: Supervision): Promise<Supervised> {
-  const { file, args, env, logPath, signal } = supervision;
+  const { file, args, env, logPath, signal, pipe, ask } = supervision;
   const startedMs = performance.now();
   const log = new BoundedLog(logPath, supervision.logHalfBytes);
   // In a process group of its own, a terminal's Ctrl-C reaches only us, and one kill reaches its whole family.
@@ -47,7 +58,8 @@ export async function superviseProcess(supervision: Supervision): Promise<Superv
     env,
     cwd: supervision.cwd,
     ...(supervision.quotedName && { argv0: supervision.quotedName, windowsVerbatimArguments: true }),
-    stdin: 'ignore',
+    // execa's types allow only the lowest descriptors.
+    stdio: ['ignore', (pipe?.writer ?? 'pipe') as 'pipe', (pipe?.writer ?? 'pipe') as 'pipe'],
     buffer: false,
     encoding: 'buffer',
     reject: false,
@@ -55,7 +67,10 @@ export async function superviseProcess(supervision: Supervision): Promise<Superv
     detached: POSIX || supervision.endsWithParent === true,
     cleanup: false,
   });
-  for (const stream of [child.stdout, child.stderr]) {
+  if (pipe) closeSync(pipe.writer);
+  const streams = pipe ? [pipe.reader] : [child.stdout, child.stderr];
+  const drained = Promise.all([child, pipe && finished(pipe.reader).catch(() => {})]);
+  for (const stream of streams) {
     stream?.on('data', (chunk: Buffer) => {
       log.write(chunk);
       supervision.onOutput?.(chunk);
@@ -75,23 +90,23 @@ export async function superviseProcess(supervision: Supervision): Promise<Superv
 
   let exit: Exit;
   if (typeof first === 'string') {
-    killFamily(child, supervision.stop);
-    const death = await pTimeout(ended, {
-      milliseconds: DEATH_MS[first],
-      message: false,
-      ...(first !== 'cancelled' && { signal }),
-    }).catch(() => undefined);
+    const within = <Result>(work: Promise<Result>, milliseconds: number): Promise<Result | undefined> =>
+      pTimeout(work, { milliseconds, message: false, ...(first !== 'cancelled' && { signal }) }).catch(() => undefined);
+    supervision.onStop?.();
+    const { pid } = child;
+    if (ask && pid !== undefined) quietly(() => ask(pid));
+    if (!(ask && (await within(drained, GRACE_MS[first])))) killFamily(child, supervision.stop);
+    const death = await within(ended, DEATH_MS[first]);
     exit = { type: 'stopped', reason: first, survived: death === undefined };
     child.unref();
   } else {
     exit = first;
   }
   const durationMs = Math.round(performance.now() - startedMs);
-  if ((await pTimeout(child, { milliseconds: DRAIN_MS, message: false })) === undefined) {
+  if ((await pTimeout(drained, { milliseconds: DRAIN_MS, message: false })) === undefined) {
     // One that was asked to stop may still be ending its own descendants.
     if (POSIX && !supervision.stop) killFamily(child);
-    child.stdout?.destroy();
-    child.stderr?.destroy();
+    for (const stream of streams) stream?.destroy();
   }
   return { exit, durationMs, outputTail: log.close() };
 }

@@ -41,8 +41,11 @@ class Observer:
         self.counters = _open_counters()
         self.capture_count = 0
         self.imports_hold = True
-        self.has_passed = False
-        self.left_early = False
+        # The selected tests that have not ended, in order.
+        self.unrun: dict[str, None] = {}
+        self.is_first_collection = True
+        self.place: dict[str, str] | None = None
+        self.stop_reason: str | None = None
 
     def runs_tests(self) -> bool:
         """False in xdist's first process, which only repeats what its workers report."""
@@ -67,19 +70,30 @@ class Observer:
         if not self.imports_hold:
             del items[:]
 
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self.unrun = dict.fromkeys(item.nodeid for item in session.items)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
+        # Every worker collects the same tests, and so does one that replaces a crashed worker later.
+        if self.is_first_collection:
+            self.unrun = dict.fromkeys(ids)
+        self.is_first_collection = False
+
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Wrapper:
-        self.events.write("begin", test=item.nodeid, phase="setup")
+        self.write_begin(item.nodeid, "setup")
         yield
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Wrapper:
-        self.events.write("begin", test=item.nodeid, phase="call")
+        self.write_begin(item.nodeid, "call")
         yield
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_teardown(self, item: pytest.Item) -> Wrapper:
-        self.events.write("begin", test=item.nodeid, phase="teardown")
+        self.write_begin(item.nodeid, "teardown")
         yield
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -90,24 +104,39 @@ class Observer:
             self.describe_failure(result.get_result(), call.excinfo)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if not self.runs_tests():
-            return
-        self.write_end(report, report.nodeid, report.when if report.when in ("setup", "teardown") else "call")
-        self.has_passed = self.has_passed or (report.when == "call" and report.passed)
-        if hasattr(report, "context"):  # Only a subtest has ended.
-            self.events.write("begin", test=report.nodeid, phase="call")
+        if report.when == "teardown":
+            self.unrun.pop(report.nodeid, None)
+        if self.runs_tests():
+            self.write_end(report, report.nodeid, report.when if report.when in ("setup", "teardown") else "call")
+            if hasattr(report, "context"):  # Only a subtest has ended.
+                self.write_begin(report.nodeid, "call")
+        elif str(report.when) == "???" and not report.failed:
+            # xdist's report of a worker's death, which a plugin has turned into a rerun or a skip.
+            self.events.write("excuse", test=report.nodeid)
+            if str(report.outcome) != "rerun":
+                self.unrun.pop(report.nodeid, None)
+
+    def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        # A plugin that runs tests its own way may report no teardown, or rename the test in its reports.
+        self.unrun.pop(nodeid, None)
+        self.place = None
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
-        # After pytest.exit(returncode=0), the tests that had passed would stand for those that never ran.
-        self.left_early = self.has_passed and getattr(excinfo.value, "returncode", None) == 0
+        self.stop_reason = f"{excinfo.typename}: {excinfo.value}".rstrip(": ")
 
-    @pytest.hookimpl(trylast=True)
-    def pytest_sessionfinish(self) -> None:
-        if self.left_early:
-            return
+    # Before the other hooks, any of which may end the process or raise.
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> Wrapper:
         if self.runs_tests() and self.imports_hold:
             self.verify_imports()  # A test may have imported a module again, from elsewhere.
-        self.events.write("finish", worker=hasattr(self.config, "workerinput"))
+        is_worker = hasattr(self.config, "workerinput")
+        early = None
+        if (self.unrun or self.place) and not is_worker:
+            reason = self.stop_reason or session.shouldstop or session.shouldfail
+            early = {"unrun": max(1, len(self.unrun)), "reason": _clip(str(reason or "")), "test": self.place}
+            early = {name: value for name, value in early.items() if value}
+        self.events.write("finish", worker=is_worker, early=early)
+        yield
 
     def verify_imports(self) -> None:
         for module in self.modules:
@@ -128,7 +157,12 @@ class Observer:
             self.capture_count += 1
         vars(report)["pinprobe"] = details
 
+    def write_begin(self, test: str, phase: str) -> None:
+        self.place = {"name": test, "phase": phase}
+        self.events.write("begin", test=test, phase=phase)
+
     def write_end(self, report: Report, test: str, phase: str) -> None:
+        self.place = None
         details = getattr(report, "pinprobe", None) if report.failed else None
         if details is None and not report.passed:
             skip = report.longrepr[2] if isinstance(report.longrepr, tuple) else None

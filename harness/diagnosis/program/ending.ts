@@ -31,9 +31,10 @@ export function judgeEnding(facts: Facts, platform: string): ProgramEnding {
   if (exit?.type !== 'exited' || findCrash(exit)) return { ...judgeStop(facts, platform), test, abrupt: true };
 
   if (pytest?.missing) {
-    return misuse(
-      `${command[0]} cannot import pytest in isolated mode, which ignores PYTHONPATH and the user's own site-packages: ${pytest.missing}.`,
-    );
+    const advice = facts.isolation
+      ? " If it is on PYTHONPATH or in the user's own site-packages, pass --no-isolate."
+      : '';
+    return misuse(`${command[0]} cannot import pytest: ${pytest.missing}.${advice}`);
   }
   if (pytest && !pytest.finished && (test || exit.code === 0 || tests?.listed.length)) {
     const message = `Python exited with code ${exit.code} before pytest had finished.`;
@@ -65,20 +66,31 @@ function judgeExitCode({ tests, pytest, junitProblems, command, output }: Facts,
     const { name, phase } = failed;
     return { outcome: 'error', message: describeFailed(failed, tests.failed), test: { name, phase } };
   }
-  if (pytest && code === PYTEST_NO_TESTS && tests?.listed.length === 0) return misuse('pytest collected no test.');
+  const nonePassed = pytest && tests?.passed === 0;
+  const isQuiet = code === 0 || (nonePassed && code === PYTEST_NO_TESTS);
+  // pytest.exit chooses the exit code, and the tests that passed must not stand for those that never ran.
+  if (pytest?.early && !(nonePassed && isQuiet)) {
+    const { unrun, reason, test } = pytest.early;
+    const why = reason ? ` (${firstLine(reason)})` : '';
+    const message = `pytest ended early${why}, with code ${code} and ${countOf(unrun, 'test')} still to finish.`;
+    return { outcome: 'incomplete', message, test };
+  }
+  if (pytest && !pytest.early && code === PYTEST_NO_TESTS && tests?.listed.length === 0)
+    return misuse('pytest collected no test.');
   // pytest gives the same code for a conftest.py that fails, which is a failure of the user's code.
-  if (pytest && code === PYTEST_USAGE_ERROR && !output.tail.includes('while loading conftest')) {
+  if (nonePassed && code === PYTEST_USAGE_ERROR && !output.tail.includes('while loading conftest')) {
     const said = /(?:^ERROR|: error): (?!usage:)(.*)/m.exec(output.tail)?.[1]?.trim();
     return misuse(`pytest refused its arguments${said ? `: ${said}` : ''}.`);
   }
-  if (code !== 0 && !(pytest && code === PYTEST_NO_TESTS)) {
+  if (!isQuiet) {
     const who = pytest ? 'pytest' : basename(command[0] ?? '');
     return { outcome: 'error', message: `${who} exited with code ${code}.` };
   }
   if (junitProblems[0]) return { outcome: 'error', message: junitProblems[0] };
   if (!tests || tests.passed > 0) return { outcome: 'passed' };
   const [first] = tests.listed;
-  if (!first) return { outcome: 'skipped', message: 'No test ran.' };
+  const stop = pytest?.early?.reason;
+  if (!first) return { outcome: 'skipped', message: stop ? `No test ran (${firstLine(stop)}).` : 'No test ran.' };
   const reason = first.message ? ` The first: ${firstLine(first.message)}` : '';
   return { outcome: 'skipped', message: `No test passed: ${countOf(tests.skipped, 'test')} skipped.${reason}` };
 }

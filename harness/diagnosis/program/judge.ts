@@ -43,7 +43,7 @@ export function judgeProgram(facts: Facts, platform: string): Judged {
     ...(tests && { tests: markOomTests(tests, oomTests) }),
     ...(pytest?.imports.length && { imports: pytest.imports }),
     ...(ending.misuse && { problem: ending.message }),
-    warnings: listProgramWarnings(facts, details.message),
+    warnings: listProgramWarnings(facts, details),
   };
   const showsOutput = details.outcome !== 'passed' && output.tail !== '';
   return { ...details, cyclesCompleted: 0, program, ...(showsOutput && { outputTail: output.tail }), facts };

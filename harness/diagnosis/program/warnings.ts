@@ -1,20 +1,29 @@
 // What limits a program's result, above all how far it could be traced.
+
 import type { Facts } from '../../record/facts.js';
 import type { ProgramRecord } from '../../record/program.js';
+import type { Ending } from '../../record/schema.js';
+import { countOf, formatTest } from '../../text/format.js';
 
-export function listProgramWarnings(facts: Facts, message: string | undefined): string[] {
-  const { warnings = [], processes, leftProcesses, junitProblems, output, tracing } = facts;
+export function listProgramWarnings(facts: Facts, ending: Ending): string[] {
+  const { warnings = [], processes, leftProcesses, junitProblems, output, tracing, pytest, isolation } = facts;
+  const ignored = ending.outcome === 'passed' || ending.interrupted ? [] : (isolation?.ignored ?? []);
+  const [excused, ...otherExcused] = pytest?.excused ?? [];
   const untraced = warnings.length > 0 ? undefined : findTracingObstacle(facts);
   return [
     ...warnings,
     untraced &&
       `Driver calls were not traced: ${untraced}. OOMs are taken from the driver's log and the output instead.`,
-    ...junitProblems.filter((problem) => problem !== message),
+    ...junitProblems.filter((problem) => problem !== ending.message),
     processes.some(({ isFull }) => isFull) &&
       'A process met more than 256 different OOMs. The later ones are only counted.',
     output.wantedCupti &&
       tracing !== 'off' &&
       'The program asked for CUPTI, as a profiler does, and the tracer held it. Use --no-trace to profile.',
+    ignored.length > 0 &&
+      `Python ran isolated, and so ignored ${ignored.join(', ')}. If the tests need that, pass --no-isolate.`,
+    excused &&
+      `A worker process died in ${formatTest(excused)}${otherExcused.length > 0 ? `, and ${countOf(otherExcused.length, 'more worker')} later` : ''}. pytest went on, and did not count that as a failure.`,
     leftProcesses && 'The command left processes running, and they were ended.',
   ].filter((text) => typeof text === 'string');
 }

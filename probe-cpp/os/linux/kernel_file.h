@@ -2,6 +2,7 @@
 #pragma once
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -17,16 +18,23 @@ class KernelFile {
  public:
   bool open(const std::string& path) {
     close();
-    descriptor_ = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
-    return descriptor_ >= 0;
+    if (path.size() < sizeof path_) std::strcpy(path_, path.c_str());
+    return descriptor() >= 0;
   }
 
   void close() {
-    if (descriptor_ >= 0) ::close(descriptor_);
+    if (isStillOurs()) ::close(descriptor_);
     descriptor_ = -1;
+    path_[0] = '\0';
   }
 
-  int descriptor() const { return descriptor_; }
+  // In somebody else's process the descriptor may have been closed, and its number may now be a file of theirs.
+  int descriptor() const {
+    if (isStillOurs() || !path_[0]) return descriptor_;
+    descriptor_ = ::open(path_, O_RDONLY | O_CLOEXEC);
+    if (descriptor_ >= 0) fstat(descriptor_, &identity_);
+    return descriptor_;
+  }
 
   // Calls `visit` with each line, cut to 512 bytes, until it returns false. False when the file cannot be read.
   template <typename Visit>
@@ -35,7 +43,8 @@ class KernelFile {
     char line[512];
     size_t length = 0;
     ssize_t got;
-    for (off_t at = 0; (got = pread(descriptor_, block, sizeof block, at)) > 0; at += got) {
+    const int file = descriptor();
+    for (off_t at = 0; (got = pread(file, block, sizeof block, at)) > 0; at += got) {
       for (const char character : std::string_view(block, static_cast<size_t>(got))) {
         if (character != '\n') {
           if (length < sizeof line) line[length++] = character;
@@ -64,7 +73,14 @@ class KernelFile {
   }
 
  private:
-  int descriptor_ = -1;
+  bool isStillOurs() const {
+    struct stat now;
+    return fstat(descriptor_, &now) == 0 && now.st_dev == identity_.st_dev && now.st_ino == identity_.st_ino;
+  }
+
+  char path_[1024] = {};
+  mutable int descriptor_ = -1;
+  mutable struct stat identity_ = {};
 };
 
 }  // namespace pinprobe::os
