@@ -28,6 +28,7 @@ export {
 export { openRun } from './commands/report.js';
 export { type Comparison, compareRuns } from './compare/compare.js';
 export { UserError } from './errors.js';
+export { spareName } from './folder/manifest.js';
 export { FLAGS } from './options/flags.js';
 export type { Checkup } from './record/checkup.js';
 export type { Call } from './record/evidence.js';

@@ -13,5 +13,5 @@ export function saveRun(folder: RunFolder, record: RunRecord, final: boolean): v
     ...(final && { [REPORT_FILES.summary]: renderSummary(record), [REPORT_FILES.html]: renderHtml(record) }),
     ...(firstOom !== null && { [REPORT_FILES.firstOom]: firstOom }),
   });
-  if (final && firstOom === null) folder.remove(REPORT_FILES.firstOom);
+  if (final && firstOom === null) folder.remove(folder.placeOf(REPORT_FILES.firstOom));
 }

@@ -18,12 +18,16 @@ export function replaceFile(path: string, content: Content): void {
 }
 
 /** All are written before any is replaced, so a disk that fills leaves every one as it was. */
-export function replaceFiles(files: readonly (readonly [path: string, content: Content])[]): void {
+export function replaceFiles(
+  files: readonly (readonly [path: string, content: Content])[],
+  onWritten?: (path: string) => void,
+): void {
   let path = '';
   try {
     for (const file of files) {
       [path] = file;
       writeContent(temporaryName(path), file[1]);
+      onWritten?.(path);
     }
     for ([path] of files) whenReleased(() => renameSync(temporaryName(path), path));
   } catch (error) {

@@ -1,24 +1,13 @@
-import {
-  appendFileSync,
-  existsSync,
-  lstatSync,
-  readdirSync,
-  readFileSync,
-  realpathSync,
-  rmdirSync,
-  rmSync,
-} from 'node:fs';
+import { appendFileSync, existsSync, lstatSync, readdirSync, realpathSync, rmdirSync, rmSync } from 'node:fs';
 import { basename, dirname, join, relative, sep } from 'node:path';
 import { reasonOf, UserError } from '../errors.js';
 import { type Content, makeFolder, replaceFile, replaceFiles, temporaryName, whenReleased } from '../files/atomic.js';
-import { readText } from '../files/read.js';
 import { isTryFile, MANIFEST_FILE, RECORD_FILE, REPORT_FILES } from '../record/layout.js';
 import { lockFolder } from './lock.js';
+import { fingerprintOf, isRunRecord, type Manifest, readManifest, spareName } from './manifest.js';
 
-/** A manifest may come from a downloaded artifact, so no entry can climb out of the folder. */
-const SAFE_ENTRY = /^\w[\w.-]*(?:\/\w[\w.-]*)*\/?$/;
-const MAX_MANIFEST_BYTES = 64 << 20;
-const ALWAYS_WRITTEN = [RECORD_FILE, ...Object.values(REPORT_FILES)];
+const REPORTS: string[] = Object.values(REPORT_FILES);
+const ALWAYS_WRITTEN = [RECORD_FILE, ...REPORTS];
 
 /**
  * An output folder, locked, and the list of what is ours in it. Names are relative, with `/`. An entry that ends in
@@ -27,7 +16,7 @@ const ALWAYS_WRITTEN = [RECORD_FILE, ...Object.values(REPORT_FILES)];
 export class RunFolder {
   private constructor(
     readonly path: string,
-    private readonly ours: Set<string>,
+    private readonly ours: Manifest,
     readonly close: () => void,
   ) {}
 
@@ -35,10 +24,11 @@ export class RunFolder {
   static start(path: string, input?: string): RunFolder {
     const folder = RunFolder.open(path);
     try {
-      for (const name of ALWAYS_WRITTEN) folder.refuseForeign(name);
+      // A command that writes its own report here must be able to run again.
+      for (const name of ALWAYS_WRITTEN) if (!folder.ours.has(spareName(name))) folder.refuseForeign(name);
       if (input !== undefined) folder.refuseToRemove(input);
       // The verdicts go first, in case we are killed halfway.
-      for (const name of new Set([...ALWAYS_WRITTEN, ...folder.ours])) folder.remove(name);
+      for (const name of new Set([...ALWAYS_WRITTEN, ...folder.ours.keys()])) folder.remove(name);
       folder.ours.clear();
       replaceFile(join(path, MANIFEST_FILE), '');
       return folder;
@@ -55,7 +45,7 @@ export class RunFolder {
       makeFolder(path);
       // The lock comes first: until then, another run can still add to the manifest.
       unlock = lockFolder(path);
-      return new RunFolder(path, new Set(readManifest(path) ?? adopt(path)), unlock);
+      return new RunFolder(path, readManifest(path) ?? adopt(path), unlock);
     } catch (error) {
       unlock?.();
       throw unusable(path, error);
@@ -65,16 +55,29 @@ export class RunFolder {
   /** Marks a file or a process's folder as ours, before it is written, and returns its path. */
   claim(name: string): string {
     const path = join(this.path, name);
-    if (this.ours.has(name)) return path;
     this.refuseForeign(name);
+    if (this.ours.has(name)) return path;
     try {
       appendFileSync(join(this.path, MANIFEST_FILE), `${name}\n`);
       makeFolder(name.endsWith('/') ? path : dirname(path));
     } catch (error) {
       throw unusable(this.path, error);
     }
-    this.ours.add(name);
+    this.ours.set(name, new Set());
     return path;
+  }
+
+  /** The name itself, unless it is that of a report and somebody else's file is there. */
+  placeOf(name: string): string {
+    return REPORTS.includes(name) && this.findForeign(name) ? spareName(name) : name;
+  }
+
+  /** A sentence for each report that had to give way. */
+  describeMoves(): string[] {
+    return REPORTS.filter((name) => this.placeOf(name) !== name).map(
+      (name) =>
+        `The ${name} in the output folder is not pinprobe's, and was left alone. pinprobe's own is ${spareName(name)}.`,
+    );
   }
 
   write(name: string, content: Content): void {
@@ -83,14 +86,20 @@ export class RunFolder {
 
   /** Replaces all of these files, in this order, or none of them. */
   writeAll(contents: Record<string, Content>): void {
-    const files = Object.entries(contents).map(([name, content]) => [this.claim(name), content] as const);
+    const files = Object.entries(contents).map(([name, content]) => [this.claim(this.placeOf(name)), content] as const);
     for (const [path] of files) makeFolder(dirname(path));
-    replaceFiles(files);
+    // Noted before the file is in place, so that it is known for ours whenever we are killed.
+    replaceFiles(files, (path) => {
+      const [name, fingerprint] = [relative(this.path, path).replaceAll(sep, '/'), fingerprintOf(temporaryName(path))];
+      appendFileSync(join(this.path, MANIFEST_FILE), `${name} ${fingerprint}\n`);
+      this.ours.get(name)?.add(fingerprint);
+    });
+    for (const name of Object.keys(contents)) if (this.placeOf(name) === name) this.remove(spareName(name));
   }
 
   /** Removes an entry if it is ours, then the folders that this leaves empty. */
   remove(name: string): void {
-    if (!this.ours.has(name) || this.crossesLink(name)) return;
+    if (!this.ours.has(name) || this.crossesLink(name) || this.findForeign(name)) return;
     for (const file of this.filesOf(name)) {
       whenReleased(() => rmSync(file, { force: true }));
       rmSync(temporaryName(file), { force: true });
@@ -130,8 +139,17 @@ export class RunFolder {
       );
   }
 
+  /** A file that we never wrote, or that somebody has written over since. */
+  private findForeign(name: string): string | undefined {
+    const fingerprints = this.ours.get(name);
+    if (fingerprints?.size === 0) return undefined;
+    const [file] = this.filesOf(name);
+    if (!file || !fingerprints) return file;
+    return fingerprints.has(fingerprintOf(file)) || (name === RECORD_FILE && isRunRecord(file)) ? undefined : file;
+  }
+
   private refuseForeign(name: string): void {
-    const [file] = this.ours.has(name) ? [] : this.filesOf(name);
+    const file = this.findForeign(name);
     if (file)
       throw new UserError(
         `${file} is not from a pinprobe run, and would be replaced. Move it, or choose another --out.`,
@@ -139,21 +157,9 @@ export class RunFolder {
   }
 }
 
-function readManifest(folder: string): string[] | undefined {
-  const path = join(folder, MANIFEST_FILE);
-  if (!existsSync(path)) return undefined;
-  const lines = readText(path, 'the list of files', MAX_MANIFEST_BYTES).split('\n');
-  // A line that was cut off could name someone else's file, and would spoil the next line.
-  if (lines.pop()) replaceFile(path, lines.map((line) => `${line}\n`).join(''));
-  return lines.filter((name) => SAFE_ENTRY.test(name));
-}
-
 /** A run whose manifest was not copied with it still owns its record and reports. */
-function adopt(path: string): string[] {
-  const record = join(path, RECORD_FILE);
-  return existsSync(record) && /"name": ?"pinprobe"/.test(readFileSync(record, 'latin1').slice(0, 500))
-    ? ALWAYS_WRITTEN
-    : [];
+function adopt(path: string): Manifest {
+  return new Map(isRunRecord(join(path, RECORD_FILE)) ? ALWAYS_WRITTEN.map((name) => [name, new Set()]) : []);
 }
 
 function unusable(path: string, error: unknown): UserError {

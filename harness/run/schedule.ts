@@ -25,7 +25,12 @@ export type Schedule = Observer & {
 export async function runSchedule(schedule: Schedule): Promise<RunRecord> {
   const { run, signal, onProgress } = schedule;
   const startedMs = performance.now();
-  const current = (): RunRecord => diagnose({ ...run, durationMs: Math.round(performance.now() - startedMs) });
+  const current = (): RunRecord =>
+    diagnose({
+      ...run,
+      notices: [...run.notices, ...schedule.folder.describeMoves()],
+      durationMs: Math.round(performance.now() - startedMs),
+    });
   const saver = paceSaves(() => schedule.save(current(), false));
   try {
     saver.saveNow();

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { setOutput } from '@actions/core';
-import { type CommandResult, EXIT, RECORD_FILE, REPORT_FILES, type RunRecord } from '../../harness/index.js';
+import { type CommandResult, EXIT, RECORD_FILE, REPORT_FILES, type RunRecord, spareName } from '../../harness/index.js';
 
 type Outputs = Record<string, string | number | boolean | null | undefined>;
 
@@ -22,7 +22,7 @@ export function setOutputs({ exitCode, record, repro, scan, folder = record?.fol
 }
 
 function outputsOfRun({ counts, firstOom, folder, simulated }: RunRecord): Outputs {
-  const pathOf = (name: string): string => pathIfThere(folder, name);
+  const pathOf = (name: string): string => pathIfThere(folder, spareName(name)) || pathIfThere(folder, name);
   return {
     simulated,
     total: counts.total,
@@ -33,7 +33,7 @@ function outputsOfRun({ counts, firstOom, folder, simulated }: RunRecord): Outpu
     'first-oom-api': firstOom?.api,
     'first-oom-cause': firstOom?.cause,
     'first-oom-case': firstOom?.case,
-    out: pathOf('.'),
+    out: pathIfThere(folder, '.'),
     'run-json': pathOf(RECORD_FILE),
     'junit-xml': pathOf(REPORT_FILES.junit),
     'summary-md': pathOf(REPORT_FILES.summary),

@@ -1,6 +1,8 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
+import { RunFolder } from '../../../harness/folder/folder.js';
+import { exec, report } from '../../../harness/index.js';
 import { ONE_CASE, pinprobe, readRecord, scratch, simulate } from '../../support/cli.js';
 
 const filesIn = (folder) =>
@@ -69,6 +71,39 @@ test.each(['junit.xml', 'run.json', `cases/${ONE_CASE}/plan.txt`])(
     }
   },
 );
+
+test('a report gives way to a file that the command writes, in this run and the next', async () => {
+  const out = scratch();
+  const names = ['junit.xml', 'summary.md'];
+  const mine = '<testsuite><testcase name="mine"/></testsuite>';
+  const code = `for (const name of ${JSON.stringify(names)}) fs.writeFileSync(name, '${mine}')`;
+  for (const _twice of [1, 2]) {
+    const record = await exec([process.execPath, '-e', code], { out, cwd: out });
+    expect([record.result, record.notices.join()]).toEqual(['passed', expect.stringContaining('pinprobe-junit.xml')]);
+    report([out]);
+    for (const name of names) {
+      expect(readFileSync(join(out, name), 'utf8')).toBe(mine);
+      expect(readFileSync(join(out, `pinprobe-${name}`), 'utf8')).toContain('pinprobe');
+    }
+  }
+  rmSync(join(out, 'junit.xml'));
+  report([out]);
+  expect(filesIn(out).filter((name) => name.endsWith('.xml'))).toEqual(['junit.xml']);
+});
+
+test.each(['junit.xml', 'run.json', 'repro/repro.cpp'])('%s is no longer ours once it is written over', (name) => {
+  const out = scratch();
+  const folder = RunFolder.start(out);
+  folder.write(name, 'ours');
+  folder.close();
+  writeFileSync(join(out, name), 'mine');
+  expect(() => {
+    const next = RunFolder.start(out);
+    onTestFinished(next.close);
+    next.write(name, 'ours again');
+  }).toThrow('is not from a pinprobe run');
+  expect(readFileSync(join(out, name), 'utf8')).toBe('mine');
+});
 
 test('a manifest cannot name files outside its folder', async () => {
   const parent = scratch();
