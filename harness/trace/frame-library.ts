@@ -1,4 +1,5 @@
 // Tells the user's own code from that of libraries, by where it lies. Paths have forward slashes.
+import { existsSync } from 'node:fs';
 import { packageRoot } from '../package.js';
 
 const PACKAGE_NAMES = new Map([
@@ -16,9 +17,6 @@ const PYTHON_FILES: Rules = [
   [/\/lib(?:64)?\/python3\.?\d+t?(?:\/|\.zip\/)|\/python3\d+\.zip\//, 'python'],
   [/\/(?:bin|Scripts)\/(?:pytest|py\.test)(?:-script\.py|\.exe\/__main__\.py)?$/, 'pytest'],
   [/\/(?:bin|Scripts)\/torchrun(?:-script\.py|\.exe\/__main__\.py)?$/, 'torch'],
-  // Windows keeps the standard library in Lib, wherever Python is installed. A project may have a Lib too.
-  [/^[A-Z]:\/(?:.*\/)?(?:[^/]*(?:python|conda|forge|mamba)[^/]*(?:\/[\d.]+\/[^/]+)?|envs\/[^/]+)\/Lib\//i, 'python'],
-  [/\/Lib\/(?:threading\.py|runpy\.py|contextlib\.py|(?:asyncio|concurrent|multiprocessing|unittest)\/)/, 'python'],
 ];
 
 const MODULE_NAMES: Rules = [
@@ -46,7 +44,13 @@ const LINKED_FUNCTIONS: Rules = [
 
 export function libraryOfPythonFile(path: string): string | undefined {
   if (path.startsWith(`${packageRoot().replaceAll('\\', '/')}/python/`)) return 'pytest';
-  return packageOf(path) ?? firstMatch(PYTHON_FILES, path);
+  return packageOf(path) ?? firstMatch(PYTHON_FILES, path) ?? (isInWindowsPython(path) ? 'python' : undefined);
+}
+
+/** A project may have a `Lib` too. Python itself knows its own by the `os.py` in it. */
+function isInWindowsPython(path: string): boolean {
+  const [folder] = /^.*\/lib\//i.exec(path) ?? [];
+  return folder !== undefined && existsSync(`${folder}os.py`);
 }
 
 export function libraryOfModule(path: string): string | undefined {

@@ -1,5 +1,7 @@
 // Turns the lines that probe-cpp/stack/stack.h describes into frames.
+import { realpathSync } from 'node:fs';
 import { posix } from 'node:path';
+import { quietly } from '../errors.js';
 import type { Frame } from '../record/frame.js';
 import { libraryOfLinkedCode, libraryOfModule, libraryOfPythonFile } from './frame-library.js';
 import { type Address, findSymbols, type Symbols } from './symbols.js';
@@ -27,38 +29,52 @@ export async function nameStacks(stacks: readonly Lines[], cwd: string): Promise
 
 /** Runs no program, so native frames stay a module and an offset. */
 export function readStacks(stacks: readonly Lines[], cwd: string, symbols: Symbols = new Map()): Stack[] {
-  const framesOf = new Map([...new Set(stacks.flat())].map((line) => [line, readFrames(line, cwd, symbols)]));
+  // Programs mostly see their folder with links resolved.
+  const folders = [cwd, quietly(() => realpathSync(cwd)) ?? cwd];
+  const framesOf = new Map([...new Set(stacks.flat())].map((line) => [line, readFrames(line, folders, symbols)]));
   return stacks.map((lines) => {
-    const frames = lines.flatMap((line) => framesOf.get(line) ?? []);
-    const thread = frames.every(({ library }) => library) && describeThread(frames, fieldOf(lines, 't'));
+    const frames = markLinkedCode(lines.flatMap((line) => framesOf.get(line) ?? []));
     const problem = describeProblem(lines);
+    // The frames that could not be read may well be the user's.
+    const thread = !problem && frames.every(({ library }) => library) && describeThread(frames, fieldOf(lines, 't'));
     return { frames, ...(thread && { thread }), ...(problem && { problem }) };
   });
 }
 
 /** One line holds several frames where calls were inlined, and none where it is of another kind or damaged. */
-function readFrames(line: string, cwd: string, symbols: Symbols): Frame[] {
+function readFrames(line: string, folders: string[], symbols: Symbols): Frame[] {
   if (line === 'g') return [GAP];
   const [, number, name = '', file = ''] = /^p\t(\d{1,10})\t([^\t]*)\t([^\t]*)$/.exec(line) ?? [];
   if (number) {
     const library = libraryOfPythonFile(withSlashes(file));
-    return [{ file: shorten(file, cwd), line: Number(number), function: name, ...(library && { library }) }];
+    return [{ file: shorten(file, folders), line: Number(number), function: name, ...(library && { library }) }];
   }
   const address = readAddress(line);
   if (!address) return [];
-  const module = shorten(address.module, cwd);
+  const module = shorten(address.module, folders);
   const places = symbols.get(address.module)?.get(address.offset) ?? [{ function: '' }];
   return places.map(({ function: name, source }) => {
     const library =
       libraryOfModule(withSlashes(address.module)) ?? libraryOfLinkedCode(name, source && withSlashes(source.file));
     return {
-      file: source ? shorten(source.file, cwd) : module,
+      file: source ? shorten(source.file, folders) : module,
       line: source?.line ?? 0,
       function: name,
       module,
       offset: `0x${address.offset.toString(16)}`,
       ...(library && { library }),
     };
+  });
+}
+
+/** Marks the innermost frames where they are a library that was linked into the user's own program, as nvcc does. */
+function markLinkedCode(frames: Frame[]): Frame[] {
+  const caller = frames.find(({ library, line }) => library === 'cuda' || line > 0);
+  const count = caller?.module ? frames.indexOf(caller) : 0;
+  return frames.map((frame, index) => {
+    if (index >= count || frame.module !== caller?.module) return frame;
+    if (caller?.library === 'cuda') return { ...frame, library: 'cuda' };
+    return frame.function || caller?.library ? frame : { ...frame, library: 'unnamed code' };
   });
 }
 
@@ -99,10 +115,11 @@ function withSlashes(path: string): string {
   return slashed.startsWith('//') || slashed === '' ? slashed : posix.normalize(slashed);
 }
 
-function shorten(path: string, cwd: string): string {
-  const [whole, folder] = [withSlashes(path), withSlashes(cwd).replace(/\/?$/, '/')];
-  const start = whole.slice(0, folder.length);
-  const isUnder = isWindowsPath(cwd) ? start.toLowerCase() === folder.toLowerCase() : start === folder;
-  if (isUnder) return whole.slice(folder.length);
+function shorten(path: string, folders: string[]): string {
+  const whole = withSlashes(path);
+  const fold = (text: string) => (isWindowsPath(path) ? text.toLowerCase() : text);
+  const starts = folders.map((folder) => withSlashes(folder).replace(/\/?$/, '/'));
+  const start = starts.find((folder) => fold(whole.slice(0, folder.length)) === fold(folder));
+  if (start) return whole.slice(start.length);
   return isWindowsPath(path) ? path : whole;
 }

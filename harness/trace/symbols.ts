@@ -1,5 +1,7 @@
-// Names native frames with llvm-symbolizer or addr2line, whichever is on PATH. Only the first reads MSVC's PDB files.
+// Names native frames with llvm-symbolizer or addr2line, where there is one. Only the first reads MSVC's PDB files.
+
 import { execa } from 'execa';
+import { searchFiles } from '../files/glob.js';
 import { findProgram } from '../files/path.js';
 import { groupBy } from '../text/group.js';
 import { type Image, readImage } from './symbols-image.js';
@@ -39,7 +41,7 @@ async function nameOffsets(module: string, offsets: number[], deadline: number):
   const image = readImage(module);
   if (!image) return named;
   for (const { name, flags } of SYMBOLIZERS) {
-    const program = findProgram(name);
+    const program = findProgram(name) ?? findInVisualStudio(name);
     // An old symbolizer may not know a new compiler's debug format, so the next gets what has no line yet.
     const wanted = offsets.filter((offset) => !named.get(offset)?.[0]?.source);
     const timeout = deadline - Date.now();
@@ -64,6 +66,13 @@ async function nameOffsets(module: string, offsets: number[], deadline: number):
   return named;
 }
 
+/** Its C++ tools come with llvm-symbolizer, but are on PATH only in a developer prompt. */
+function findInVisualStudio(name: string): string | undefined {
+  const pattern = `Microsoft Visual Studio/*/*/VC/Tools/MSVC/*/bin/Hostx64/x64/${name}.exe`;
+  const roots = [process.env['ProgramFiles(x86)'], process.env.ProgramFiles];
+  return roots.flatMap((root) => (root ? searchFiles(pattern, root).files : [])).at(-1);
+}
+
 function readAnswers(output: string, image: Image): [bigint, Place[]][] {
   const answers: [bigint, Place[]][] = [];
   const lines = output.split(/\r?\n/).values();
@@ -74,12 +83,11 @@ function readAnswers(output: string, image: Image): [bigint, Place[]][] {
     }
     const name = text === '??' ? '' : withoutParameters(text);
     const [, file, line] = /^(.+):([1-9]\d*)(?: \(discriminator \d+\))?$/.exec(lines.next().value ?? '') ?? [];
-    const places = answers.at(-1)?.[1];
-    if (file && file !== '??') places?.push({ function: name, source: { file, line: Number(line) } });
-    // In a stripped file they answer with the nearest exported function, which is mostly another one.
-    else if (name && image.hasSymbolTable) places?.push({ function: name });
+    const source = file && file !== '??' ? { file, line: Number(line) } : undefined;
+    if (source || name) answers.at(-1)?.[1].push({ function: name, source });
   }
-  return answers;
+  // For a stripped file they answer with the nearest exported function, which is mostly another one.
+  return image.hasSymbolTable || answers.some(([, places]) => places[0]?.source) ? answers : [];
 }
 
 /** `Pool::grow(unsigned long) const` becomes `Pool::grow`. */
