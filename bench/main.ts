@@ -1,6 +1,7 @@
 // npm run bench [-- NAME...]. Exits 1 when a figure is over its limit.
 import { cpus } from 'node:os';
 import { type Figure, formatFigure, isOverLimit } from './figure.js';
+import { benchPatterns } from './patterns/main.js';
 import { benchHarness, benchProbe } from './probe.js';
 import { benchScale } from './scale.js';
 import { benchScan } from './scan.js';
@@ -9,6 +10,7 @@ import { benchTracer } from './tracer.js';
 const BENCHMARKS: Record<string, () => Promise<Figure[]>> = {
   probe: benchProbe,
   harness: benchHarness,
+  patterns: benchPatterns,
   scale: benchScale,
   scan: benchScan,
   tracer: benchTracer,

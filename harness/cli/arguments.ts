@@ -101,7 +101,8 @@ function pickValue(name: FlagName, parsed: unknown, words: readonly string[]): u
 function checkOperands(command: Command, given: string[]): void {
   const { name, operands, example } = command;
   const { usage = '', least = 0, most = 0 } = operands ?? {};
-  if (given.length < least) throw new UserError(`${name} needs ${usage.replace(/\.*$/, '.')} For example: ${example}`);
+  if (given.length < least)
+    throw new UserError(`${name} needs ${usage.replace(/\.{0,3}$/, '.')} For example: ${example}`);
   if (given.length > most)
     throw new UserError(
       `${name} did not expect ${cite(given[most] ?? '')}.${adviseOnPassing(command)} For example: ${example}`,

@@ -48,7 +48,7 @@ export function parseXml(text: string, rawNames: readonly string[]): Element[] {
 /** The text of an element's raw content. `lineBreak` stands for a line break that is written as an entity. */
 export function decodeContent(raw: string, lineBreak: string): string {
   return raw
-    .split(/(<!\[CDATA\[.*?\]\]>|<!--.*?-->|<[^<>]*>)/s)
+    .split(/(<!\[CDATA\[.*?(?:\]\]>|$)|<!--.*?(?:-->|$)|<[^<>]*>)/s)
     .map((part, index) => {
       if (index % 2 === 0) return decodeEntities(part, lineBreak);
       return part.startsWith('<![CDATA[')

@@ -22,7 +22,8 @@ export function parseAssignments(words: readonly string[]): Levels {
   let current: FactorName | undefined;
   const joined = words
     .join(' ')
-    .replace(/\s*=\s*/g, '=')
+    .replace(/\s+/g, ' ')
+    .replace(/ ?= ?/g, '=')
     .replace(/(\d) ([kmgtpe]i?b)\b/gi, '$1$2');
   const [doubtful] = [...joined.matchAll(/(?:size|cap|offset|claim)=(\S+)/gi)].filter(([, list = '']) =>
     couldBeOneNumber(list),

@@ -50,7 +50,7 @@ export function readChoice<Choice extends string>(flag: string, text: string, ch
 
 /** Patterns may be listed with commas or blanks. A comma inside braces belongs to its pattern. */
 export function readPatterns(texts: string[]): string[] {
-  return texts.flatMap((text) => text.match(/(?:\{[^}]*\}|[^\s,])+/g) ?? ['']);
+  return texts.flatMap((text) => text.match(/(?:\{[^}]{0,1000}\}|[^\s,])+/g) ?? ['']);
 }
 
 export function readModules(texts: string[]): string[] {

@@ -22,7 +22,7 @@ export async function findTracer(probe: string | undefined, signal: AbortSignal 
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     const missing = beside ? `${name} is not beside --probe, and ` : '';
-    return { problem: `${missing}the tracer could not be built (${error.message.replace(/\.?\s*$/, '')})` };
+    return { problem: `${missing}the tracer could not be built (${error.message.trimEnd().replace(/\.$/, '')})` };
   }
 }
 

@@ -34,12 +34,12 @@ export function toWindowsCommand(
 /** The C runtime's rules: backslashes are literal except before a quote. */
 function quoteForProgram(word: string): string {
   if (/^[^\s"]+$/.test(word)) return word;
-  return `"${word.replace(/(\\*)"/g, '$1$1\\"').replace(/(\\+)$/, '$1$1')}"`;
+  return `"${word.replace(/(?<!\\)(\\*)"/g, '$1$1\\"').replace(/(?<!\\)(\\+)$/, '$1$1')}"`;
 }
 
 /** A doubled quote keeps cmd.exe inside the quotes, and is one quote to a program that gets it through `%*`. */
 function quoteForBatch(word: string): string {
   if (/^[\w./\\:@+-]+$/.test(word)) return word;
-  const inner = word.replace(/(\\*)"/g, '$1$1""').replace(/(\\+)$/, '$1$1');
+  const inner = word.replace(/(?<!\\)(\\*)"/g, '$1$1""').replace(/(?<!\\)(\\+)$/, '$1$1');
   return `"${inner.replaceAll('%', '%PINPROBE_PERCENT%')}"`;
 }

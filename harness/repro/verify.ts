@@ -63,7 +63,9 @@ export function showsSameFailure(output: string, exit: Exit, expected: CaseRecor
     case 'oom':
     case 'error':
       return (
-        endedBadly && isThatCall(failure) && / returned .* \((-?\d+)\)/.exec(failure)?.[1] === `${boundary?.status}`
+        endedBadly &&
+        isThatCall(failure) &&
+        / returned .{0,200} \((-?\d+)\)/.exec(failure)?.[1] === `${boundary?.status}`
       );
     case 'hung':
       return endedBadly && isThatCall(failure) && failure.includes(' has not returned ');

@@ -43,7 +43,8 @@ export async function scanFile(path: string): Promise<FileScan> {
   } catch (error) {
     const code = errorCode(error) ?? '';
     const reason = code.startsWith('Z_') ? `its gzip data is cut off or damaged (${reasonOf(error)})` : reasonOf(error);
-    const advice = code === 'EISDIR' ? ` To scan the files in it, give "${path.replace(/[\\/]+$/, '')}/**".` : '';
+    const advice =
+      code === 'EISDIR' ? ` To scan the files in it, give "${path.replace(/(?<![\\/])[\\/]+$/, '')}/**".` : '';
     scan.problems.push(`Cannot read ${shown}: ${reason}.${advice}`);
   }
   return { ...scan, lists: scanner.finish() };

@@ -10,7 +10,7 @@ import { LISTS, type ListName, type Lists, MAX_EXAMPLES } from './tally.js';
 const BATCH_LENGTH = 1024 * 1024;
 const MAX_BATCH_LENGTH = 8 * BATCH_LENGTH;
 const CHUNK_LENGTH = 64 * 1024;
-const SUITE_TAG = /<!\[CDATA\[.*?\]\]>|<(?:\/?testsuites?\b|\?xml|!DOCTYPE)(?:[^"'>]|"[^"]*"|'[^']*')*>/gs;
+const SUITE_TAG = /<!\[CDATA\[.*?(?:\]\]>|$)|<(?:\/?testsuites?\b|\?xml|!DOCTYPE)(?:[^"'>]|"[^"]*"|'[^']*')*>?/gs;
 
 /**
  * Finds the failures in a JUnit file, where each test counts once. A large file is parsed in batches of whole test
@@ -104,7 +104,9 @@ export class JunitScanner {
 
 /** Makes a run of test cases a document, on the same lines. The suites that it cuts through are dropped. */
 function wrapBatch(text: string): string {
-  const cases = text.replace(SUITE_TAG, (tag) => (tag.startsWith('<![') ? tag : tag.replace(/[^\n]+/g, '')));
+  const cases = text.replace(SUITE_TAG, (tag) =>
+    tag.startsWith('<![') || !tag.endsWith('>') ? tag : tag.replace(/[^\n]+/g, ''),
+  );
   return `<testsuite>${cases}</testsuite>`;
 }
 

@@ -33,7 +33,7 @@ export class LineSplitter {
   }
 
   push(chunk: string): void {
-    const text = this.#cutColour + chunk.replaceAll('\u00a0', ' ');
+    const text = this.#cutColour + chunk.replaceAll('\u00a0', ' ').replaceAll('\u2019', "'");
     this.#cutColour = CUT_COLOUR.exec(text.slice(-48))?.[0] ?? '';
     const whole = text.slice(0, text.length - this.#cutColour.length);
     const isColoured = COLOUR_STARTS.some((start) => whole.includes(start));

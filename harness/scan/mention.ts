@@ -1,15 +1,17 @@
 import { ADVICE, CODE, HARMLESS } from './words.js';
 
 const ERROR_WORDS =
-  /out.?of.?(?:host |cpu |system |device |gpu |cuda )?(?:memory|pinned|vram)|ErrorMemoryAllocation|alloc(?:ation)?.fail|\boom|(?:to|not|n't) (?:m|c|re)?alloc|bad_alloc|(?:not )?enough \w|insufficient \w|memory (?:is |was )?exhausted|allocation error|m?alloc fail|(?:can|could )not (?:be alloc|pin|page)|pinn(?:ing|ed)/i;
+  /out.?of.?(?:host |cpu |system |device |gpu |cuda )?(?:memory|pinned|vram)|ErrorMemoryAllocation|alloc(?:ation)?.fail|\boom|(?:to|not|n't) (?:m|c|re)?alloc|bad_alloc|(?:not )?enough \w|insufficient \w|memory (?:is |was )?exhausted|allocation error|m?alloc fail|not be alloc/i;
+const PIN_WORDS = /(?:can|could )not (?:pin|page)|pinn(?:ing|ed)/i;
 
 /** Ends the text before the error's name when the sentence only talks about it. */
 const TALK =
   /\b(?:if|avoid(?:s|ing)?|prevent(?:s|ing)?|(?:may|might|can|could) (?:still |also )?(?:cause|lead|result|run|be|get|see|hit|trigger)|in case|risk|search for|fix(?:es)?|handles?|handling of|retry on|simulat(?:e|es|ing)|check(?:s|ing)? (?:for|that|whether)|did not raise|enumeration value|expect(?:s|ing)?)\s(?:(?![.:;!,] | - | but | got ).){0,70}$/i;
 const DENIAL =
-  /\b(?:no|without|not an?|0) (?:cuda|gpu)?[ _]?(?:error_)?$|(?:regex|pattern|expected):? +\W{0,3}(?:(?!but |got )[\w ]){0,30}$|\bif you\b[^.,]{0,70}$/i;
+  /\b(?:no|without|not an?|0) (?:cuda|gpu)?[ _]?(?:error_|memory )?$|(?:regex|pattern|expected):? +\W{0,3}(?:(?!but |got )[\w ]){0,30}$|\bif you\b[^.,]{0,70}$/i;
 /** pytest explains a failed assertion by printing its operands, such as the text that a test looked for in vain. */
-const OPERAND = /assert ['"][^'"]{0,80}['"] in |\+ +(?:where|and) .*[[{,] ?'\w*(?:OUT_OF_MEMORY|MemoryAllocation)'/;
+const OPERAND =
+  /assert ['"][^'"]{0,80}['"] in |\+ +(?:where|and) .{0,400}[[{,] ?'\w*(?:OUT_OF_MEMORY|MemoryAllocation)'/;
 const ZERO_COUNT = /^\w*(?: errors| events| count)?['"]? ?[:=] ?(?:0|false)\s*(?:$|[,|}])/i;
 const SEARCH = /^(?:\+ |\$ |##\[group\]|Run |\s)*(?:.{0,200}\| *)?(?:! )?(?:[ez]?grep|findstr|Select-String|echo) /i;
 
@@ -19,7 +21,7 @@ const DISCLAIMER =
 const STATEMENT = new RegExp(
   [
     // Python's, pytest's, IPython's, rich's and compilers' gutters
-    String.raw`^[\s>│❱]*(?:-*> *)?(?:\d+ +\|?[\s│]*)?(?:\} *)?(?:`,
+    String.raw`^[\s>│❱]*(?:-+> *)?(?:\d+ [\s│|]*)?(?:\} *)?(?:`,
     String.raw`(?:raise|throw) [\w.:]+(?: [\w.]+)?(?:\(|$)|(?:except|catch) ?[\w.(].*[:{)]|(?:el|else )?if[ (].*[:{)(;]\s*(?:#.*)?$`,
     String.raw`|assert (?!<|.* not in )|return [\w.:"'(-]+(?:[;(,]|$| ==)|case [\w.:]+:|(?:def|class) \w+[(:]|with [\w.]+\(|from [\w.]+ import |@[\w.]+\(`,
     String.raw`|(?<=\s\s)(?:#|//) |"""|(?:f?printf?|(?:pytest|self|logger|logging|log|warnings)\.\w+|(?:EXPECT|ASSERT|REQUIRE|CHECK)\w*)\((?!.*\) failed)`,
@@ -34,7 +36,7 @@ export function isMention(text: string, words: number): boolean {
   if (words & CODE && (STATEMENT.test(text) || FRAGMENT.test(text))) return true;
   if (words & CODE && OPERAND.test(text)) return true;
   if (!(words & ADVICE)) return false;
-  const error = ERROR_WORDS.exec(text);
+  const error = ERROR_WORDS.exec(text) ?? PIN_WORDS.exec(text);
   if (!error) return false;
   const before = text.slice(Math.max(0, error.index - 100), error.index);
   const after = text.slice(error.index + error[0].length);

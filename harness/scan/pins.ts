@@ -3,10 +3,11 @@
 const UNABLE =
   "(?:can ?not|can't|could not|couldn't|unable to|fail(?:ed|s|ing|ure)? to|refus(?:ed|ing) to|error(?: while| when)?)";
 const FAILED = '(?:failed|failure(?!s)|error(?!s)|refused|denied|rejected)';
+const USED_UP = String.raw`(?:exhausted|exceeded|(?:limit|budget|quota|cap|ceiling)(?: of)?(?: \(?[\d.]{1,20} ?[a-z]{0,5}\)?)?(?: (?:is|was|has been))? (?:reached|exceeded|exhausted))`;
 const GAP = String.raw`(?: [\w'.()-]{1,30}){0,4}?`;
 
 const PIN_FAILED = new RegExp(
-  String.raw`\b${UNABLE} (?:pin(?:ning)?|page.?lock(?:ing)?)\b|\b(?:pin|pinning|page.?lock(?:ing)?)(?: (?:of|for)${GAP})?(?: was| has)? ${FAILED}\b`,
+  String.raw`\b${UNABLE} (?:pin(?:ning)?|page.?lock(?:ing)?)\b|\b(?:pin|pinning|page.?lock(?:ing)?)(?: (?:of|for)${GAP})?(?: was| has)? (?:${FAILED}|${USED_UP})\b|\bpin(?:ning)?${GAP}:? (?:would exceed|${USED_UP})`,
   'i',
 );
 /** Threads, versions, certificates and much else are pinned too. */
@@ -19,13 +20,12 @@ const PINNED_THING =
   '(?<!un|non.)(?:pinned|page.?locked)(?:[ _-]?(?:host|cpu|system|kv|staging|ring|transfer|bounce)){0,2}[ _-]?(?:mem(?:ory)?|ram|buffers?|pool|alloc(?:at(?:or|ion))?|arena|cache|tensors?|region|slab|block|chunk|pages|storage)';
 const OBTAIN =
   '(?:creat|init|set(?:ting)? ?up|grow|reserv|obtain|get|acquir|map|lock|regist|expand|extend|resiz|build|mak|provid|alloc)';
-const USED_UP = String.raw`(?:exhausted|(?:limit|budget|quota|cap|ceiling)(?: of)?(?: \(?[\d.]+ ?\w+\)?)?(?: (?:is|was|has been))? (?:reached|exceeded))`;
 const NOT_OBTAINED = new RegExp(
   [
-    String.raw`\b${UNABLE} ${OBTAIN}\w{0,10}${GAP} ${PINNED_THING}(?! (?:stat|usage|info|size))`,
-    String.raw`${PINNED_THING}(?:[ _]?(?:pool|buffers?|allocator|manager))?:?(?: ${OBTAIN}\w{0,10})?(?: (?:is|was|has))? (?:${FAILED}(?! ?[:=] ?0| to (?!${OBTAIN}))|${USED_UP}|${UNABLE} (?:be )?${OBTAIN})`,
+    String.raw`\b${UNABLE} ${OBTAIN}\w{0,10}${GAP} ${PINNED_THING}(?! (?:stat|usage|info|size|lock|mutex))`,
+    String.raw`${PINNED_THING}(?:[ _]?(?:pool|buffers?|allocator|manager))?:?(?: ${OBTAIN}\w{0,10})?(?: (?:is|was|has))? (?:(?:failed|failure(?!s)|refused|denied|(?<=ion |init )error(?!s))(?! ?[:=] ?0| to (?!${OBTAIN}))|${USED_UP}|${UNABLE} (?:be )?${OBTAIN})`,
     String.raw`\b${OBTAIN}\w{0,10}${GAP} ${PINNED_THING}(?: pool)? ${FAILED}`,
-    String.raw`\b(?:exceed(?:s|ed)|reached)${GAP} ${PINNED_THING}(?: pool)? (?:limit|budget|quota|cap)`,
+    String.raw`\b(?:exceed(?:s|ed)?|reached)${GAP} ${PINNED_THING}(?: pool)? (?:limit|budget|quota|cap)`,
   ].join('|'),
   'i',
 );

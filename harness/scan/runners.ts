@@ -17,7 +17,7 @@ const RULES: readonly (readonly [Step, RegExp])[] = [
   ['end', /^test cases: +\d+ \|/],
   // CTest prints a failed test's output after its result.
   ['start', /^\s*Start +(?<number>\d+): (?<name>.+)/],
-  ['pass', /^\s*\d+\/\d+ Test +#\d+: (.+?) \.* +Passed.*/],
+  ['pass', /^\s*\d+\/\d+ Test +#\d+: (.*?[^. ]\.*) [. ]* Passed.*/],
   ['fail', /^\s*\d+\/\d+ Test +#\d+: (.+?) \.*(?:\*{3}|Subprocess|Child).*/],
   ['ignore', /^Test command: .*/],
   ['end', /^\d+% tests passed.*/],
@@ -34,7 +34,7 @@ const RULES: readonly (readonly [Step, RegExp])[] = [
   ['ignore', /^\s*(?:[✓√✔]|ok \d+) .*/],
   ['start', /^\s*● (.+)/],
   // A JUnit file too damaged to parse
-  ['start', /^<testcase\b.*?\sname=["'](.*?)["'](?:\s.*|\/?>|$)/],
+  ['start', /^<testcase\b.*?\sname=["'](.{0,1000}?)["'](?:\s.*|\/?>|$)/],
   ['skip', /^<skipped\b/],
   ['ignore', /^<property\b.*/],
   ['end', /^<\/testcase>/],

@@ -105,13 +105,13 @@ function findRunningLines(frame: string[]): string[] {
   const pointerAt = frame.findIndex((text) => POINTER.test(text));
   if (pointerAt < 0) return [...frame.slice(1).filter((text) => /^\s/.test(text)), ...location];
   const statement: string[] = [];
-  for (const text of frame.slice(pointerAt)) {
+  for (const text of frame.slice(pointerAt, pointerAt + MAX_LINES_IN_FRAME)) {
     statement.push(text);
     const joined = statement.join('');
     if (joined.split('(').length <= joined.split(')').length) break;
   }
   // `resource.allocate(...)` is whatever `resource` was made as.
-  const owner = /(\w+)\.(?:allocate|malloc)\(/.exec(statement.join(''))?.[1];
+  const owner = /\b(\w+)\.(?:allocate|malloc)\(/.exec(statement.join(''))?.[1];
   const origin = owner && frame.slice(0, pointerAt).findLast((text) => text.trimStart().startsWith(`${owner} = `));
   return [...statement, ...(origin ? [origin] : []), ...location];
 }

@@ -42,19 +42,22 @@ export const DEVICE_NAME =
   /cudaMalloc(?!Host|FromPool)|cuMemAlloc(?!Host|FromPool|ation)|DeviceMemoryResource|DeviceBuffer|mr\/device\/|cuda_memory_resource/i;
 const DEVICE_ALLOCATOR = /CUDA out of memory\. Tried|GPU_\d+_bfc|allocated so far/i;
 const DEVICE_PROSE =
-  /cuda out of memory|(?:device|gpu) memory|vram|bytes\)? (?:from|on) device|from device:|(?:bytes|\d ?[kmgt]i?b)\)? (?:of memory )?on (?:the )?(?:gpu|device)\b(?!-)|\bon (?:device \d+:|GPU \d)|cuda [cm]alloc|CUDA\d+ buffer|(?:torch|cupy)[\w.]*\.OutOfMemoryError|memory while trying to allocate/i;
+  /cuda out of memory|(?:device|gpu) memory|vram|bytes\)? (?:from|on) device|from device:|(?:bytes|\d ?[kmgt]i?b)\)? (?:of memory )?on (?:the )?(?:gpu|device)\b(?!-)|\bon (?:device \d+:|GPU \d)|cuda [cm]alloc|CUDA\d+ buffer|(?:torch|cupy)[\w.]{0,60}\.OutOfMemoryError|memory while trying to allocate/i;
 
 const STATUS_NUMBER =
-  /(?:cuda[ _]?(?:runtime |driver |api ?)?(?:error|failure)(?:_t)?|CUresult|\bcu(?:da)?(?:Mem|Malloc|Host)\w*(?:\([^)]{0,80}\))?[ :]+(?:failed|returned|error)(?: with)?)(?:[ :=,(]+(?:cuda|error|err|code|status|rc|ret|result)){0,4}[ :=([#]+(\d{1,3})(?![\w.]?\d|\w| ?(?:[kmgt]i?b|bytes|times))/i;
+  /(?:cuda[ _]?(?:runtime |driver |api ?)?(?:error|failure)(?:_t)?|CUresult|\bcu(?:da)?(?:Mem|Malloc|Host)\w*(?:\([^)]{0,80}\))?[ :]+(?:failed|returned|error)(?: with| for [\w ]{1,30}(?= \((?:code|status|err|rc)))?)(?:[ :=,(]+(?:cuda|error|err|code|status|rc|ret|result)){0,4}[ :=([#]+(\d{1,3})(?![\w.]?\d|\w| ?(?:[kmgt]i?b|bytes|times))/i;
 const NO_DEVICE =
   /no[ _]?(?:cuda.capable )?device|no (?:nvidia|cuda) (?:driver|gpu)|driver version is insufficient|insufficient_?driver|unsupported display driver|driver_?mismatch|stub[ _]?library|initiali[sz]ation[ _]?error|not[ _]initiali[sz]ed/i;
 const OTHER_STATUS =
   /CUDA_ERROR_[A-Z]|cudaError(?!_t)[A-Z]|[Ii]nvalid (?:argument|value)|already (?:mapped|registered)|OS call failed|not (?:supported|permitted)|unknown error|illegal memory|launch failure|pinned (?:\w+ )?memory: [a-z](?!.*(?:alloc|enough|sufficient|exhaust|exceed|\d))/;
 const CALL_FAILED =
   /(?:alloc|host|register|pin_memory)\w{0,40}(?:\([^)]{0,80}\))?:? (?:(?:of|for) (?:[\w.,]{1,20} ){1,4})?(?:has |call )?failed|(?:failed|unable) to (?:pin|register)/i;
+const DEVICE_CALL_FAILED =
+  /\b(?:cudaMalloc|cuMemAlloc(?:_v2)?)(?:\([^)]{0,80}\))? (?:(?:of|for) (?:[\w.,]{1,20} ){1,4})?failed/;
 const MEMORY = /mem|\bv?ram\b|buffer|bytes|\d ?[kmgt]i?b\b|bad_alloc|[mc]alloc/i;
 /** What else a CUDA program allocates that can only be memory. A scheduler allocates GPUs, and a driver streams. */
-const CUDA_MEMORY = /\bcuda(?: error)?:? alloc|\b(?:tensor|array|workspace|scratch|arena)s?\b/i;
+const CUDA_MEMORY =
+  /\bcuda(?: error)?:? alloc|^(?!.*\b(?:node|pod|job|slurm|schedul|cluster|quota)).*\bgpu alloc|\b(?:tensor|array|workspace|scratch|arena)s?\b/i;
 
 /** Whether a line with these words can be a failure at all. */
 export function isCandidate(words: number): boolean {
@@ -74,6 +77,7 @@ export function findReason(text: string, words: number, kind: OomKind): Reason |
   if (status !== undefined || OTHER_STATUS.test(text)) return 'refused';
   if (words & CANNOT_ALLOCATE && (kind === 'pinned' || MEMORY.test(text) || (isCuda && CUDA_MEMORY.test(text))))
     return isCuda ? 'not-allocated' : 'other-oom';
+  if (kind === 'device' && DEVICE_CALL_FAILED.test(text)) return 'not-allocated';
   return kind === 'pinned' && (CALL_FAILED.test(text) || saysPinFailed(text)) ? 'call-failed' : undefined;
 }
 

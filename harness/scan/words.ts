@@ -48,7 +48,7 @@ export const WORDS: readonly (readonly [bits: number, words: string])[] = [
   [FRAME, '", line '],
   [CUDA, 'cuda|cumem|cuctx|cuinit|curesult|cupy|cublas|cudnn|nccl|gpu|rmm|bfcarena|torch.outofmemory|vram'],
   [PIN, 'pinned|pinning|pin~mem|page~lock|host~alloc|host~malloc|alloc~host|host~register|register~host'],
-  [PIN, "{to,not,n't} pin |pin {fail,error,of ,for ,was ,refused,denied,rejected}|non_blocking"],
+  [PIN, "{to,not,n't} pin |pin {fail,error,budget,limit,quota,cap,of ,for ,was ,refused,denied,rejected}|non_blocking"],
   [PIN, 'bytes on host|cuda_host|host_bfc|host~numa|host memory|host buffer|host pool|location_type_host'],
   [DEVICE, 'cudamalloc|cumemalloc|cuda malloc|cuda calloc|cuda out of memory|device~memory|gpu memory|vram|_bfc'],
   [DEVICE, 'from device|on device|mr/device|cuda_memory_resource|devicebuffer|outofmemoryerror|tried to allocate'],

@@ -24,7 +24,7 @@ export function formatBytes(bytes: number): string {
 
 /** `65,536`, whatever the machine's locale. */
 export function formatCount(count: number): string {
-  return String(Math.round(count)).replace(/\B(?=(\d{3})+$)/g, ',');
+  return String(Math.round(count)).replace(/\B(?=(\d{3}){1,7}$)/g, ',');
 }
 
 /** `1 case`, `1,200 cases`. */

@@ -23,7 +23,7 @@ export function readSources(folders: readonly string[], system: System): Sources
   for (const path of pending) {
     const content = readFileSync(join(root, path));
     files.set(path, content);
-    for (const [, name = ''] of content.toString().matchAll(/^\s*#\s*include\s*"([^"]+)"/gm)) {
+    for (const [, name = ''] of content.toString().matchAll(/^[ \t]*#[ \t]*include[ \t]*"([^"]+)"/gm)) {
       const included = posix.join(posix.dirname(path), name);
       if (existsSync(join(root, included))) pending.add(included);
     }

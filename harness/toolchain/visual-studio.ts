@@ -72,7 +72,7 @@ async function enterDeveloperPrompt(folder: string): Promise<Launch> {
     timeout: 300_000,
   });
   const variables: Variables = {};
-  for (const [, name = '', value] of (result.stdout ?? '').matchAll(/^([^=\r\n]+)=(.*)$/gm)) {
+  for (const [, name = '', value] of (result.stdout ?? '').matchAll(/^([^=\r\n\u2028\u2029]+)=(.*)$/gm)) {
     variables[name.toUpperCase()] = value;
   }
   const cl = findProgram('cl', variables.PATH ?? '');

@@ -17,7 +17,7 @@ export function readDriverLog(folder: string): Facts['driverLog'] {
   const bytes = quietly(() => readStart(path, MOST_BYTES));
   if (!bytes?.length) return undefined;
   const log = bytes.toString();
-  const ooms = [...log.matchAll(/Returning 2\b.* from (cu[A-Za-z0-9]+).*/g)];
+  const ooms = [...log.matchAll(/Returning 2\b.{0,200} from (cu[A-Za-z0-9]+).*/g)];
   const [first] = ooms;
   return {
     oomCount: ooms.length,

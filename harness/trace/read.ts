@@ -130,7 +130,7 @@ export function splitByOom(notes: Notes): Map<number, Notes> {
 function parseTest(text: string | undefined): TestPlace | undefined {
   if (text === undefined) return undefined;
   const phase = PHASES.find((known) => text.endsWith(` (${known})`));
-  return phase ? { name: text.slice(0, -phase.length - 3), phase } : { name: text.replace(/\uFFFD+$/, '') };
+  return phase ? { name: text.slice(0, -phase.length - 3), phase } : { name: text.replace(/(?<!\uFFFD)\uFFFD+$/, '') };
 }
 
 function readHoldings(notes: Notes): Holding[] {

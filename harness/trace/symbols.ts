@@ -92,7 +92,7 @@ function readAnswers(output: string, image: Image): [bigint, Place[]][] {
 
 /** `Pool::grow(unsigned long) const` becomes `Pool::grow`. */
 function withoutParameters(signature: string): string {
-  const text = signature.replace(/(?: const| &&?| \[clone [^\]]*\]| \(\.[\w.]+\))+$/, '');
+  const text = signature.replace(/(?: const| &&?| \[clone [^\]]{0,80}\]| \(\.[\w.]+\)){1,8}$/, '');
   let depth = 0;
   for (let at = text.length - 1; at > 0 && text.endsWith(')'); at--) {
     if (text[at] === ')') depth++;

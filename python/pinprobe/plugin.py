@@ -23,7 +23,9 @@ if TYPE_CHECKING:
     Wrapper = Generator[None, Any, None]
 
 # Only decides whether to read the counters. The harness decides what is an OOM.
-_MAY_BE_OOM = re.compile(r"out.?of.?memory|MemoryAllocation|alloc.*fail|fail.*alloc|unable to alloc", re.IGNORECASE)
+_MAY_BE_OOM = re.compile(
+    r"out.?of.?memory|MemoryAllocation|alloc.{0,200}fail|fail.{0,200}alloc|unable to alloc", re.IGNORECASE
+)
 _MOST_TEXT = 6000
 
 

@@ -24,7 +24,7 @@ const TOKENS = [
   /((?:token|secret|passw(?:or)?d|credentials?|(?:api|access|private)[_-]?key)\w{0,20}["']?[ \t]{0,40}[=:][ \t]{0,40}["'])[^\n"']{4,200}(?=["'])/gi,
   /((?:token|secret|passw(?:or)?d|credentials?|(?:api|access|private)[_-]?key|\bsig)\w{0,20}\\?["']?[ \t]{0,40}[=:][ \t]{0,40}\\?["']?|--(?:[a-z]+-)?(?:token|password|secret|key) +)[^\s"'\\&]{4,}/gi,
   /()(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|nvapi-|\b(?:hf_|npm_|pypi-|sk-|AKIA|ASIA|AIza))[\w-]{16,}/g,
-  /()\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*/g,
+  /()(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*/g,
   /()\b[\w.+-]{1,64}@[a-z\d-]{1,63}(?:\.[a-z\d-]{1,63}){0,5}\.[a-z]{2,20}\b/gi,
 ];
 
@@ -69,7 +69,7 @@ function patternOfName(name: string): RegExp {
 
 function patternOfPath(path: string): string {
   return path
-    .replace(/[\\/]+$/, '')
+    .replace(/(?<![\\/])[\\/]+$/, '')
     .split(/[\\/]/)
     .map(escapeText)
     .join('[\\\\/]+');

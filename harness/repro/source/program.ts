@@ -149,7 +149,7 @@ function printIncludes(code: string): string[] {
 
 /** Whether the code names it, outside comments and strings. */
 function uses(code: string, name: string): boolean {
-  return new RegExp(`\\b${name}\\b`).test(code.replace(/"(?:\\.|[^"\\\n])*"|\/\/.*/g, ''));
+  return new RegExp(`\\b${name}\\b`).test(code.replace(/"(?:\\.|[^"\\\n])*"?|\/\/.*/g, ''));
 }
 
 function indent(lines: string[]): string[] {

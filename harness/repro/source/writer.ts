@@ -174,6 +174,6 @@ export function sizeOfVariable(variable: Variable | undefined): string {
 
 /** `2 * MiB`, `4097`. */
 export function printSize(bytes: bigint): string {
-  const [, amount = '', unit] = /^(\d+)(\w*)$/.exec(spellSize(bytes)) ?? [];
+  const [, amount = '', unit] = /^(\d+)(\D*)$/.exec(spellSize(bytes)) ?? [];
   return `${amount}${BigInt(amount) >= 1n << 31n ? 'ull' : ''}${unit ? ` * ${unit}` : ''}`;
 }

@@ -22,6 +22,8 @@ const catchHeader = (name) => ['-'.repeat(79), name, '-'.repeat(79), 'a.cc:4', '
 
 const EXAMPLES = {
   pinned: [
+    'no pinned block is free: cudaHostAlloc failed: out of memory',
+    'cudaHostRegister failed for the ring (code=2)',
     'cudaHostRegister failed\nunable to allocate the pinned staging area',
     'cudaMallocHost of 64 MiB failed\nstd::bad_alloc',
     'not enough pinned memory for 12 more frames',
@@ -72,6 +74,7 @@ const EXAMPLES = {
     '>   ???\nE   CUDARuntimeError: cudaErrorMemoryAllocation: out of memory\n\ncupy/cuda/pinned_memory.pyx:30: CUDARuntimeError',
   ],
   device: [
+    'cudaMalloc of 4096 bytes failed',
     "solver: can't malloc 3 GiB on the GPU",
     'Error: insufficient GPU memory for the search index',
     'ran out of VRAM while loading layer 9',
@@ -92,6 +95,7 @@ const EXAMPLES = {
     ),
   ],
   ambiguous: [
+    'error: GPU allocation failed',
     'fatal: CUDA alloc failed in Grid::resize',
     'cuda: unable to allocate the scratch tensor',
     'CUDA error: out of memory\n  hint: try cudaMallocHost for large inputs',
@@ -133,6 +137,10 @@ const EXAMPLES = {
     `[rank0]:   File "a.py", line 1, in f\n[rank1]:   File "b.py", line 1, in g\n[rank0]:     launch()\n[rank1]:     x.pin_memory()\n[rank0]: ${BARE}`,
   ],
   failedPins: [
+    'cache: couldn’t pin shard 3',
+    'pinning 4 GiB would exceed the budget',
+    'pin quota exhausted at layer 3',
+    'skipping the pin of block 3: limit reached',
     "offload: couldn't pin 12 more experts, the budget is spent",
     'could not page-lock the weights, so they stay pageable',
     'WARNING Pinning of block 9 failed',
@@ -188,6 +196,11 @@ const EXAMPLES = {
     "terminate called after throwing an instance of 'std::bad_alloc'",
   ],
   none: [
+    'finished with no GPU memory allocation errors',
+    'pinned_allocator: error: unknown flag',
+    'could not get the pinned buffer lock, waiting',
+    'cudaMalloc failed\nCUDA error: no CUDA-capable device is detected',
+    'pinning threads: limit reached',
     'GPU 0 is out of memory for the fast plan. This is not a failure: another plan is used',
     'autotune: CUDA out of memory in candidate 3; you can safely ignore this',
     'warning (non-fatal): could not allocate 2 GiB of GPU memory for the cache',
