@@ -1,4 +1,4 @@
-// What tracing costs a launch-bound PyTorch loop. Needs a GPU, and PyTorch in `python` or in $PYTHON.
+// What tracing costs PyTorch loops, beside compute-sanitizer. Needs a GPU, and PyTorch in `python` or in $PYTHON.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { exec } from '../harness/commands/library.js';
@@ -7,30 +7,42 @@ import { packageRoot } from '../harness/package.js';
 import { inScratch } from '../harness/scratch.js';
 import type { Figure } from './figure.js';
 
-type Worker = { kind: 'plain' | 'traced'; launchUs: number[] };
+type Kind = 'plain' | 'traced' | 'sanitizer';
+type Worker = { kind: Kind; timesMs: Record<string, number[]> };
+
+const LOOPS = [
+  { loop: 'launch', title: '5,000 launches', limit: 1.03 },
+  { loop: 'load', title: '96 pinned DataLoader batches', limit: 1.03 },
+  { loop: 'pin', title: '40 pins and frees of 1 MiB', limit: 1.05 },
+];
 
 export async function benchTracer(): Promise<Figure[]> {
-  const memory = await timeLaunches('memory');
-  const all = await timeLaunches('all');
+  const memory = await timeLoops(
+    'memory',
+    LOOPS.map(({ loop }) => loop),
+  );
+  const all = await timeLoops('all', ['launch']);
   return [
-    { name: 'PyTorch launch, untraced', value: memory.plainUs, unit: 'us' },
-    { name: 'PyTorch launch, memory calls traced', value: memory.tracedUs, unit: 'us' },
-    { name: 'Slowdown, memory calls traced', value: memory.tracedUs / memory.plainUs, unit: 'x', limit: 1.03 },
-    { name: 'Slowdown, all calls traced', value: all.tracedUs / all.plainUs, unit: 'x' },
+    ...LOOPS.flatMap(({ loop, title, limit }) => [
+      { name: `${title}, untraced`, value: memory('plain', loop), unit: 'ms' },
+      { name: `${title}, traced`, value: memory('traced', loop) / memory('plain', loop), unit: 'x', limit },
+      { name: `${title}, compute-sanitizer`, value: memory('sanitizer', loop) / memory('plain', loop), unit: 'x' },
+    ]),
+    { name: '5,000 launches, --trace all', value: all('traced', 'launch') / all('plain', 'launch'), unit: 'x' },
   ];
 }
 
-function timeLaunches(trace: 'memory' | 'all'): Promise<{ plainUs: number; tracedUs: number }> {
+/** Gives the typical time of one kind of worker in one loop. */
+function timeLoops(trace: 'memory' | 'all', loops: string[]): Promise<(kind: Kind, loop: string) => number> {
   return inScratch('bench', async (folder) => {
     const times = join(folder, 'times.json');
-    const command = [process.env.PYTHON ?? 'python', join(packageRoot(), 'bench/launch_loop.py'), times];
+    const command = [process.env.PYTHON ?? 'python', join(packageRoot(), 'bench/torch_loops.py'), times, ...loops];
     const { cases, problem } = await exec(command, { out: join(folder, 'out'), trace });
     const { outcome, program, outputTail } = cases[0] ?? {};
     if (outcome !== 'passed' || program?.tracing !== trace)
       throw new Error(`The loop did not run traced: ${problem ?? outputTail ?? program?.warnings.join(' ')}`);
     const workers = JSON.parse(readFileSync(times, 'utf8')) as Worker[];
-    const typicalUs = (wanted: Worker['kind']): number =>
-      median(workers.filter(({ kind }) => kind === wanted).map(({ launchUs }) => median(launchUs)));
-    return { plainUs: typicalUs('plain'), tracedUs: typicalUs('traced') };
+    return (wanted, loop) =>
+      median(workers.filter(({ kind }) => kind === wanted).map(({ timesMs }) => median(timesMs[loop] ?? [])));
   });
 }

@@ -132,7 +132,7 @@ function explainCase(
 ): string {
   const answer = listFailedCase(record, lookOf(result).title, result, failure);
   const lines = [
-    ...(withEvidence ? answer : answer.slice(0, 3)),
+    ...(withEvidence ? answer : answer.slice(0, result.program ? 5 : 3)),
     ...listNextStep(record, result),
     ...noteSimulation(record),
   ];

@@ -19,6 +19,17 @@ export function readText(path: string, what: string, maxBytes: number): string {
   return decodeText(bytes);
 }
 
+/** `length` bytes of a file from `offset`, or fewer where it ends first. */
+export function readPart(path: string, offset: number, length: number): Buffer {
+  const file = openSync(path, 'r');
+  try {
+    const bytes = Buffer.alloc(Math.max(0, Math.min(length, statSync(path).size - offset)));
+    return bytes.subarray(0, bytes.length && readSync(file, bytes, 0, bytes.length, offset));
+  } finally {
+    closeSync(file);
+  }
+}
+
 /** At most `maxBytes` from the start of a file or a pipe. */
 export function readStart(path: string, maxBytes: number): Buffer {
   const file = openSync(path, 'r');

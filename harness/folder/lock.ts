@@ -1,8 +1,10 @@
 // One run at a time in a folder. The lock names its holder, who touches it while alive.
+
 import { existsSync, mkdirSync, readFileSync, rmdirSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join, resolve } from 'node:path';
 import { errorCode, quietly, UserError } from '../errors.js';
+import { processState } from '../files/process.js';
 
 const LOCK_FILE = '.pinprobe-lock';
 const HEARTBEAT_MS = 5000;
@@ -65,18 +67,6 @@ function isHeld(path: string): boolean {
   const state = processState(Number(id));
   // A live process that has long stopped touching the lock only has the old holder's number.
   return state === 'suspended' || (state === 'running' && ageMs(path) < SILENCE_MS);
-}
-
-function processState(id: number): 'running' | 'suspended' | 'gone' {
-  try {
-    process.kill(id, 0);
-    const code =
-      process.platform === 'linux' ? /\) (\w) [^)]*$/.exec(readFileSync(`/proc/${id}/stat`, 'latin1'))?.[1] : 'R';
-    if (code === 'Z') return 'gone';
-    return code === 'T' ? 'suspended' : 'running';
-  } catch (error) {
-    return errorCode(error) === 'EPERM' ? 'running' : 'gone';
-  }
 }
 
 function ageMs(path: string): number {

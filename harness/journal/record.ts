@@ -62,14 +62,14 @@ export function eraseOutputs(bytes: Buffer, at: number): void {
   const returned = passesCheck(bytes, at, RECORD.durationNs, RECORD.endCheck);
   bytes.fill(0, at + RECORD.outputs, at + RECORD.endCheck);
   if (!returned) return;
-  const [low, high] = sumOf(bytes, at, RECORD.durationNs, RECORD.endCheck);
+  const [low, high] = fletcherSum(bytes, at, RECORD.durationNs, RECORD.endCheck);
   bytes.writeInt32LE(low, at + RECORD.endCheck);
   bytes.writeInt32LE(high, at + RECORD.endCheck + 4);
 }
 
 function passesCheck(bytes: Buffer, at: number, from: number, check: number): boolean {
   if (bytes.readInt32LE(at + check + 4) >= 0) return false;
-  const [low, high] = sumOf(bytes, at, from, check);
+  const [low, high] = fletcherSum(bytes, at, from, check);
   return low === bytes.readInt32LE(at + check) && high === bytes.readInt32LE(at + check + 4);
 }
 
@@ -81,7 +81,7 @@ export function isAltered(bytes: Buffer, at: number): boolean {
 }
 
 /** Fletcher's sum of the words from `from` up to the check itself, started from the sequence number. */
-function sumOf(bytes: Buffer, at: number, from: number, check: number): [number, number] {
+function fletcherSum(bytes: Buffer, at: number, from: number, check: number): [number, number] {
   let low = bytes.readInt32LE(at);
   let high = 0;
   for (let offset = from; offset < check; offset += 4) {

@@ -11,6 +11,8 @@ import { programStartSchema } from '../record/facts.js';
 import { TRY_FILES } from '../record/layout.js';
 import { TAIL_FOR_RECORD_BYTES } from '../supervisor/log.js';
 import { readDriverLog } from '../trace/driver-log.js';
+import { readStacks } from '../trace/frames.js';
+import { reduceLedgers, withNamedStacks } from '../trace/ledger-facts.js';
 import { readTraces } from '../trace/read.js';
 import { OutputScanner } from './output.js';
 import type { Program } from './program.js';
@@ -22,14 +24,14 @@ const FEW_PROCESSES = 4;
 type FolderFacts = Omit<Facts, keyof ProgramStart | 'output'>;
 
 /** By the clocks of the tracer and of the plugin. */
-export type Moment = { clockNs: bigint; wallMs: number };
+export type StopTime = { clockNs: bigint; wallMs: number };
 
 /** `launcherNotes` are those of the probe that started the command. A command that we stopped is read as it was then. */
 export function readFolderFacts(
   folder: string,
   kind: Program['kind'],
   launcherNotes: Notes,
-  stopped?: Moment,
+  stopped?: StopTime,
 ): FolderFacts {
   const { processes, ooms } = readTraces(folder);
   const session = kind === 'pytest' ? readPytestSession(folder, stopped?.wallMs) : undefined;
@@ -53,10 +55,14 @@ export function recoverFacts(folder: string, kind: Program['kind']): Facts | und
   const log = quietly(() => readFileSync(join(folder, TRY_FILES.output))) ?? Buffer.alloc(0);
   const output = new OutputScanner();
   output.write(log);
+  const facts = readFolderFacts(folder, kind, readJournal(join(folder, TRY_FILES.journal))?.notes ?? new Map());
+  const ledger = reduceLedgers(folder, facts.processes);
   return {
     ...start,
     output: output.finish(log.subarray(-TAIL_FOR_RECORD_BYTES).toString()),
-    ...readFolderFacts(folder, kind, readJournal(join(folder, TRY_FILES.journal))?.notes ?? new Map()),
+    ...facts,
+    // The folder may be a stranger's, so no program is run on the modules that it names.
+    ledger: ledger && withNamedStacks(ledger, readStacks(ledger.stacks, process.cwd())),
   };
 }
 

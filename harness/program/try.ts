@@ -6,8 +6,11 @@ import { quietly } from '../errors.js';
 import type { Facts, ProgramStart } from '../record/facts.js';
 import { TRY_FILES } from '../record/layout.js';
 import { trimDriverLog } from '../trace/driver-log.js';
+import { nameStacks, readStacks } from '../trace/frames.js';
+import { reduceLedgers, withNamedStacks } from '../trace/ledger-facts.js';
 import { listTraceFiles, toMs } from '../trace/read.js';
-import type { Moment } from './facts.js';
+import { watchLedgers } from './alive.js';
+import type { StopTime } from './facts.js';
 import { readFolderFacts } from './facts.js';
 import { watchJunit } from './junit.js';
 import { launchCommand } from './launch.js';
@@ -44,7 +47,8 @@ export async function tryProgram(program: Program, given: ProgramTry): Promise<{
   writeFileSync(join(folder, TRY_FILES.command), `${JSON.stringify(start)}\n`);
   const readJunit = watchJunit(program.junit, cwd, ownJunit);
   const output = new OutputScanner(onOutput);
-  let stopped: Moment | undefined;
+  let stopped: StopTime | undefined;
+  const stopWatching = watchLedgers(folder);
   const { exit, durationMs, outputTail, notes } = await launchCommand({
     command,
     cwd,
@@ -58,16 +62,21 @@ export async function tryProgram(program: Program, given: ProgramTry): Promise<{
     onStop: () => {
       stopped = { clockNs: process.hrtime.bigint(), wallMs: Date.now() };
     },
-  });
+  }).finally(stopWatching);
   const endedMs = toMs(stopped?.clockNs ?? process.hrtime.bigint());
   const junit = program.junit.length > 0 && exit.type !== 'not-started' ? readJunit() : undefined;
+  const found = readFolderFacts(folder, program.kind, notes, stopped);
+  const ledger = reduceLedgers(folder, found.processes, stopped && Number(stopped.clockNs));
   const facts: Facts = {
     ...start,
     exit,
     endedMs,
     hungAfterMs: Math.min(stallTimeoutMs, (timeoutMs ?? Infinity) / 2),
     output: output.finish(outputTail),
-    ...readFolderFacts(folder, program.kind, notes, stopped),
+    ...found,
+    ledger:
+      ledger &&
+      withNamedStacks(ledger, signal?.aborted ? readStacks(ledger.stacks, cwd) : await nameStacks(ledger.stacks, cwd)),
     ...(junit && { tests: summarizeSuite(junit.tests), junitProblems: junit.problems }),
   };
   trimDriverLog(folder);

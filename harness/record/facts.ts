@@ -4,8 +4,10 @@
 import * as z from 'zod';
 import { callSchema, evidenceSchema, snapshotSchema } from './evidence.js';
 import { PROCESS_FILES } from './layout.js';
-import { holdingSchema, importSchema, PHASES, testPlaceSchema, testSchema } from './program.js';
+import { ledgerSchema } from './ledger.js';
+import { holdingSchema, importSchema, testSchema } from './program.js';
 import { textOomSchema } from './scan.js';
+import { PHASES, testPlaceSchema } from './test.js';
 
 const exitSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('exited'), code: z.number() }),
@@ -137,6 +139,8 @@ export const factsSchema = programStartSchema.extend({
   processes: z.array(tracedProcessSchema),
   /** In the order they happened. */
   ooms: z.array(tracedOomSchema),
+  /** Absent when no process was traced. */
+  ledger: ledgerSchema.optional(),
   pytest: pytestSessionSchema.optional(),
   tests: suiteSchema.optional(),
   /** Why a `--junit` file could not be taken in. */

@@ -34,6 +34,7 @@ export const TRY_FILES = {
 /** What each process of a user's program leaves there. The first number is its process id. */
 export const PROCESS_FILES = {
   trace: /^trace-[\d-]+\.bin$/,
+  ledger: /^ledger-[\d-]+\.bin$/,
   counters: /^counters-[\d-]+\.bin$/,
   tests: /^tests-\d+\.jsonl$/,
 } as const;

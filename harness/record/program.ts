@@ -2,12 +2,10 @@
 
 import * as z from 'zod';
 import { callSchema, evidenceSchema } from './evidence.js';
+import { frameSchema } from './frame.js';
 import { PROCESS_FILES } from './layout.js';
-
-export const PHASES = ['collect', 'setup', 'call', 'teardown'] as const;
-
-export const testPlaceSchema = z.object({ name: z.string(), phase: z.enum(PHASES).optional() });
-export type TestPlace = z.infer<typeof testPlaceSchema>;
+import { amountSchema, holderNamesShape, testShareSchema } from './ledger.js';
+import { testPlaceSchema } from './test.js';
 
 export const testSchema = testPlaceSchema.extend({
   /** An expected failure is `skipped`. */
@@ -44,6 +42,35 @@ export const importSchema = z.object({
 });
 export type Import = z.infer<typeof importSchema>;
 
+const holderSchema = amountSchema.extend({
+  /** Innermost first. Empty for a last holder that stands for the rest. */
+  stack: z.array(frameSchema),
+  /** What the thread is, where the stack has no frame of the user's. */
+  thread: z.string().optional(),
+  ...holderNamesShape,
+});
+export type Holder = z.infer<typeof holderSchema>;
+
+/** Who holds the pinned memory. Bytes are those asked of the driver. */
+const pinnedSchema = z.object({
+  /** The most that the case's processes held at once. */
+  peakBytes: z.number(),
+  /** The moment that the rest describes: the blamed OOM, else a kill, crash or hang, else the peak. */
+  at: z.enum(['oom', 'death', 'peak']),
+  /** The holders' bytes add up to this. */
+  heldBytes: z.number(),
+  /** How much of that tests other than the case's own `test` pinned. */
+  otherTestsBytes: z.number(),
+  /** False when events were dropped. A warning says why. */
+  complete: z.boolean(),
+  /** One a call stack, largest first. */
+  holders: z.array(holderSchema),
+  byTest: z.array(testShareSchema),
+  /** The frameworks whose cache of freed buffers may be among the holders. */
+  caches: z.array(z.string()),
+});
+export type Pinned = z.infer<typeof pinnedSchema>;
+
 export const programSchema = z.object({
   command: z.array(z.string()),
   exitCode: z.number().optional(),
@@ -75,6 +102,20 @@ export const programSchema = z.object({
       test: testPlaceSchema.optional(),
       evidence: evidenceSchema.optional(),
     })
+    .optional(),
+  /** Absent when nothing was traced. */
+  pinned: pinnedSchema.optional(),
+  /** The first pins that failed with any status but out of memory, in order. */
+  failedPins: z
+    .array(
+      z.object({
+        api: z.string(),
+        status: z.number(),
+        bytes: z.number(),
+        stack: z.array(frameSchema),
+        test: testPlaceSchema.optional(),
+      }),
+    )
     .optional(),
   /** From pytest or `--junit`. In a very large suite `listed` leaves some out, passed tests first. */
   tests: z

@@ -22,7 +22,7 @@ export const PARTS = {
   },
   tracer: {
     kind: 'library',
-    folders: ['tracer', 'stack', 'evidence', 'journal', 'driver', 'os'],
+    folders: ['tracer', 'ledger', 'stack', 'evidence', 'journal', 'driver', 'os'],
     fileName: { linux: 'libpinprobe-trace.so', windows: 'pinprobe-trace.dll' },
   },
 } as const satisfies Record<string, Definition>;

@@ -14,8 +14,9 @@ import type { JournalRecord } from '../journal/record.js';
 import { readRecord } from '../journal/record.js';
 import type { Facts, TracedOom, TracedProcess } from '../record/facts.js';
 import { PROCESS_FILES } from '../record/layout.js';
-import type { Holding, TestPlace } from '../record/program.js';
-import { PHASES } from '../record/program.js';
+import type { Holding } from '../record/program.js';
+import type { TestPlace } from '../record/test.js';
+import { PHASES } from '../record/test.js';
 import { dropLookups } from './driver-log.js';
 
 const CALLS_SHOWN = 12;
@@ -127,7 +128,7 @@ export function splitByOom(notes: Notes): Map<number, Notes> {
 }
 
 /** PYTEST_CURRENT_TEST. A very long name has lost its end, and its phase with it. */
-function parseTest(text: string | undefined): TestPlace | undefined {
+export function parseTest(text: string | undefined): TestPlace | undefined {
   if (text === undefined) return undefined;
   const phase = PHASES.find((known) => text.endsWith(` (${known})`));
   return phase ? { name: text.slice(0, -phase.length - 3), phase } : { name: text.replace(/(?<!\uFFFD)\uFFFD+$/, '') };

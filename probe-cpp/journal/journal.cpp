@@ -8,11 +8,6 @@
 namespace pinprobe::journal {
 namespace {
 
-uint64_t monotonicNs() {
-  const auto now = std::chrono::steady_clock::now().time_since_epoch();
-  return static_cast<uint64_t>(std::chrono::duration_cast<std::chrono::nanoseconds>(now).count());
-}
-
 // Fletcher's sum over 32-bit words. The top bit is set, so that a cleared check never matches.
 uint64_t checksum(const Record& record, size_t from, size_t to) {
   uint32_t low = static_cast<uint32_t>(record.sequence);
@@ -34,6 +29,11 @@ char escapeFor(char character) {
 }
 
 }  // namespace
+
+uint64_t monotonicNs() {
+  const auto now = std::chrono::steady_clock::now().time_since_epoch();
+  return static_cast<uint64_t>(std::chrono::duration_cast<std::chrono::nanoseconds>(now).count());
+}
 
 ApiName apiName(std::string_view name) {
   ApiName result{};

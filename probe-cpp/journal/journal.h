@@ -27,6 +27,8 @@ struct Entry {
   uint64_t arguments[kMaxArguments] = {};
 };
 
+// The clock that every process of a run shares with the harness.
+uint64_t monotonicNs();
 ApiName apiName(std::string_view name);
 
 class Journal {

@@ -80,6 +80,9 @@ void makeFolder(const std::string& path);
 // `New` replaces the file with `size` zero bytes that are really on disk, so a full disk fails here and not later.
 enum class Open { New, Existing };
 void* mapFile(const std::string& path, size_t size, Open open, std::string& error);
+// Lengthens such a file to `offset + size`, really on disk, and maps that part. Null on failure.
+void* extendMappedFile(const std::string& path, uint64_t offset, size_t size);
+void unmapFile(void* mapping, size_t size);
 
 // An empty path loads the system's CUDA driver.
 void* loadDriverLibrary(const std::string& path, std::string& error);

@@ -47,13 +47,14 @@ void registerRange(const Register& given, Decoded& call) {
 
 void takeHandle(const Handle& given, Decoded& call) { setArguments(call, {call.handle = given.handle}); }
 
-void unpin(const Handle& given, Decoded& call) {
+template <Effect effect>
+void release(const Handle& given, Decoded& call) {
   takeHandle(given, call);
-  call.effect = Effect::Unpin;
+  call.effect = effect;
 }
 
 void unregisterRange(const Handle& given, Decoded& call) {
-  unpin(given, call);
+  release<Effect::Unpin>(given, call);
   setArguments(call, {given.handle, 0});
 }
 
@@ -70,7 +71,26 @@ void createPhysical(const CreatePhysical& given, Decoded& call) {
   const cu::Location location = given.props->location;
   askFor(call, given.made, given.size, location.type != cu::kLocationDevice);
   setArguments(call, {given.size, widen(location.type), widen(location.id)});
-  if (*call.onHost) call.effect = Effect::Pin;
+  if (*call.onHost) call.effect = Effect::CreatePhysical;
+}
+
+void retainPhysical(const RetainHandle& given, Decoded& call) {
+  call.made = given.made;
+  call.address = given.address;
+  call.effect = Effect::RetainPhysical;
+}
+
+void mapPhysical(const Map& given, Decoded& call) {
+  call.address = given.address;
+  call.length = given.size;
+  call.handle = given.handle;
+  call.effect = Effect::Map;
+}
+
+void unmapPhysical(const HandleAndSize& given, Decoded& call) {
+  call.address = given.handle;
+  call.length = given.size;
+  call.effect = Effect::Unmap;
 }
 
 void allocateAsync(const AllocateAsync& given, Decoded& call) {
@@ -114,11 +134,6 @@ void createPool(const CreatePool& given, Decoded& call) {
   setArguments(call, {widen(location.type), widen(location.id), given.props->maxSize});
   call.poolCap = given.props->maxSize;
   call.effect = Effect::CreatePool;
-}
-
-void destroyPool(const Handle& given, Decoded& call) {
-  takeHandle(given, call);
-  call.effect = Effect::DestroyPool;
 }
 
 // A plan's step names one device, so this records the first of the list.
@@ -177,23 +192,26 @@ struct Known {
 constexpr Known kKnown[] = {
     {"cuMemHostAlloc", decodeAs<AllocateFlagged, pin>},
     {"cuMemAllocHost_v2", decodeAs<Allocate, pinPlainly>, "cuMemHostAlloc"},
-    {"cuMemFreeHost", decodeAs<Handle, unpin>},
+    {"cuMemFreeHost", decodeAs<Handle, release<Effect::Unpin>>},
     {"cuMemHostRegister", decodeAs<Register, registerRange>},
     {"cuMemHostRegister_v2", decodeAs<Register, registerRange>},
     {"cuMemHostUnregister", decodeAs<Handle, unregisterRange>},
     {"cuMemAlloc_v2", decodeAs<Allocate, allocateOnDevice>},
     {"cuMemAllocPitch_v2", decodeAs<AllocatePitch, allocateRows>},
     {"cuMemAllocManaged", decodeAs<Allocate, reserve>},
-    {"cuMemFree_v2", decodeAs<Handle, unpin>},
+    {"cuMemFree_v2", decodeAs<Handle, release<Effect::Free>>},
     {"cuMemAddressReserve", decodeAs<Allocate, reserve>},
     {"cuMemAddressFree", decodeAs<Handle, takeHandle>},
     {"cuMemCreate", decodeAs<CreatePhysical, createPhysical>},
-    {"cuMemRelease", decodeAs<Handle, unpin>},
+    {"cuMemRelease", decodeAs<Handle, release<Effect::ReleasePhysical>>},
+    {"cuMemRetainAllocationHandle", decodeAs<RetainHandle, retainPhysical>},
+    {"cuMemMap", decodeAs<Map, mapPhysical>},
+    {"cuMemUnmap", decodeAs<HandleAndSize, unmapPhysical>},
     {"cuMemAllocAsync", decodeAs<AllocateAsync, allocateAsync>},
     {"cuMemAllocFromPoolAsync", decodeAs<AllocateFromPool, allocateFromPool>},
     {"cuMemFreeAsync", decodeAs<FreeAsync, freeAsync>},
     {"cuMemPoolCreate", decodeAs<CreatePool, createPool>},
-    {"cuMemPoolDestroy", decodeAs<Handle, destroyPool>},
+    {"cuMemPoolDestroy", decodeAs<Handle, release<Effect::DestroyPool>>},
     {"cuMemGetDefaultMemPool", decodeAs<PoolAt, findPool>},
     {"cuMemGetMemPool", decodeAs<PoolAt, findPool>, "cuMemGetDefaultMemPool"},
     {"cuDeviceGetDefaultMemPool", decodeAs<OnDevice, findDevicePool>},
@@ -213,27 +231,13 @@ constexpr Known kKnown[] = {
 };
 
 // The other calls that take or give back much memory. Only their names and statuses are recorded.
-constexpr std::string_view kMemoryPrefixes[] = {"cuMemAlloc",
-                                                "cuMemFree",
-                                                "cuMemHostAlloc",
-                                                "cuMemMap",
-                                                "cuMemUnmap",
-                                                "cuMemSetAccess",
-                                                "cuMemImport",
-                                                "cuMemPoolImport",
-                                                "cuMemSetMemPool",
-                                                "cuDeviceSetMemPool",
-                                                "cuArrayCreate",
-                                                "cuArray3DCreate",
-                                                "cuMipmappedArrayCreate",
-                                                "cuIpcOpenMemHandle",
-                                                "cuIpcCloseMemHandle",
-                                                "cuCtxCreate",
-                                                "cuCtxDestroy",
-                                                "cuCtxSetLimit",
-                                                "cuDevicePrimaryCtxReset",
-                                                "cuGraphInstantiate",
-                                                "cuModuleLoad"};
+constexpr std::string_view kMemoryPrefixes[] = {"cuMemAlloc",         "cuMemFree",           "cuMemHostAlloc",
+                                                "cuMemMap",           "cuMemSetAccess",      "cuMemImport",
+                                                "cuMemPoolImport",    "cuMemSetMemPool",     "cuDeviceSetMemPool",
+                                                "cuArrayCreate",      "cuArray3DCreate",     "cuMipmappedArrayCreate",
+                                                "cuIpcOpenMemHandle", "cuIpcCloseMemHandle", "cuCtxCreate",
+                                                "cuCtxDestroy",       "cuCtxSetLimit",       "cuDevicePrimaryCtxReset",
+                                                "cuGraphInstantiate", "cuModuleLoad"};
 
 }  // namespace
 

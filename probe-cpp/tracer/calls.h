@@ -9,14 +9,32 @@
 namespace pinprobe::tracer {
 
 // What a call does to the process's holdings when it succeeds.
-enum class Effect { None, Pin, Unpin, CreatePool, FindPool, DestroyPool, FromPool, OnStream, FreeAsync, Synchronize };
+enum class Effect {
+  None,
+  Pin,
+  Unpin,
+  Free,  // of device memory, or of a pool's buffer
+  CreatePhysical,
+  RetainPhysical,
+  ReleasePhysical,
+  Map,
+  Unmap,
+  CreatePool,
+  FindPool,
+  DestroyPool,
+  FromPool,
+  OnStream,
+  FreeAsync,
+  Synchronize,
+};
 
 struct Decoded {
   journal::Entry entry{};
   Effect effect = Effect::None;
-  const uint64_t* made = nullptr;  // where the driver puts the result
-  uint64_t handle = 0;             // the buffer or pool that it works on
-  uint64_t stream = 0;             // 0 for all
+  const uint64_t* made = nullptr;    // where the driver puts the result
+  uint64_t handle = 0;               // the buffer or pool that it works on
+  uint64_t address = 0, length = 0;  // the range that it maps or unmaps
+  uint64_t stream = 0;               // 0 for all
   std::optional<bool> onHost;
   std::optional<uint64_t> poolCap;
 };

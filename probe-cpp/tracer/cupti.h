@@ -12,6 +12,8 @@ using Subscriber = struct SubscriberTag*;
 constexpr Result kSuccess = 0;
 constexpr Result kAlreadySubscribed = 39;
 constexpr int kDriverDomain = 1;
+constexpr int kResourceDomain = 3;
+constexpr uint32_t kContextEnding = 2;  // in that domain. Its data start with the context
 constexpr int kEnter = 0;
 constexpr int kExit = 1;
 constexpr int kRelaxedCapture = 2;
@@ -47,6 +49,8 @@ struct CreatePhysical { uint64_t* made; size_t size; const PhysicalProps* props;
 struct Register { uint64_t handle; size_t size; unsigned flags; };
 struct Handle { uint64_t handle; };
 struct HandleAndSize { uint64_t handle; size_t size; };
+struct Map { uint64_t address; size_t size; size_t offset; uint64_t handle; };
+struct RetainHandle { uint64_t* made; uint64_t address; };
 struct FreeAsync { uint64_t handle; uint64_t stream; };
 struct CreatePool { uint64_t* made; const cu::PoolProps* props; };
 struct PoolAt { uint64_t* made; const cu::Location* location; };

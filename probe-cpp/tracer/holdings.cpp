@@ -1,36 +1,155 @@
 #include "holdings.h"
 
 #include <algorithm>
-#include <cinttypes>
-#include <cstdio>
 #include <iterator>
+#include <utility>
 
 namespace pinprobe::tracer {
 
-void Holdings::apply(const Decoded& call, uint64_t made) {
-  const Holding buffer{call.entry.api, call.entry.bytes, true};
+const Holdings::Changes& Holdings::apply(const Decoded& call, const Success& success) {
+  changes_.clear();
+  Holding made{Holding::Buffer, call.entry.api, call.entry.bytes, true, success.holder};
   switch (call.effect) {
     case Effect::None: break;
-    case Effect::Pin: buffers_.emplace(call.made ? made : call.handle, buffer); break;
-    case Effect::Unpin: removeOldest(buffers_, call.handle); break;
+    case Effect::Pin:
+      made.context = success.context;
+      refer(buffers_, call.made ? success.made : call.handle, add(made), success);
+      break;
+    case Effect::FreeAsync: ++pendingFrees_[call.stream]; [[fallthrough]];
+    case Effect::Unpin:
+    case Effect::Free: forget(buffers_, call.handle, success); break;
     case Effect::FindPool:
-      if (findPool(made)) break;
+      if (findPool(success.made)) break;
       [[fallthrough]];
-    case Effect::CreatePool: pools_.emplace(made, Holding{call.entry.api, *call.poolCap, *call.onHost}); break;
-    case Effect::DestroyPool: removeOldest(pools_, call.handle); break;
+    case Effect::CreatePool:
+      made.kind = call.effect == Effect::FindPool ? Holding::DefaultPool : Holding::Pool;
+      made.bytes = *call.poolCap;
+      made.onHost = *call.onHost;
+      refer(pools_, success.made, add(made), success);
+      break;
+    case Effect::DestroyPool: forget(pools_, call.handle, success); break;
     case Effect::FromPool:
-      if (requestOf(call).onHost.value_or(false)) buffers_.emplace(made, buffer);
+      // A buffer on the device is not pinned, but it keeps a destroyed pool alive.
+      if (const Reference* const pool = findPool(call.handle)) {
+        made.pool = pool->holding;
+        made.onHost = pool->holding->onHost;
+        ++pool->holding->references;
+        refer(buffers_, success.made, add(made), success);
+      }
       [[fallthrough]];
     case Effect::OnStream: pendingFrees_.emplace(call.stream, 0); break;
-    case Effect::FreeAsync:
-      removeOldest(buffers_, call.handle);
-      ++pendingFrees_[call.stream];
-      break;
     case Effect::Synchronize:
       if (call.stream == 0) pendingFrees_.clear();
       pendingFrees_.erase(call.stream);
       break;
+    default: applyToPhysical(call, success);
   }
+  return changes_;
+}
+
+// Memory from cuMemCreate lives until every handle to it is released and every mapping of it is gone.
+void Holdings::applyToPhysical(const Decoded& call, const Success& success) {
+  const auto share = [&](Place holding) {
+    ++holding->references;
+    return Reference{holding, success.newestSequence};
+  };
+  const auto handle = physical_.lower_bound(call.handle);
+  const bool isKnown = handle != physical_.end() && handle->first == call.handle;
+  if (call.effect == Effect::CreatePhysical) {
+    physical_.emplace(success.made,
+                      share(add({Holding::Buffer, call.entry.api, call.entry.bytes, true, success.holder})));
+  } else if (call.effect == Effect::Map && isKnown) {
+    const Reference mapping = share(std::prev(physical_.upper_bound(call.handle))->second.holding);
+    const auto [entry, isNew] = mappings_.emplace(call.address, mapping);
+    if (!isNew) drop(std::exchange(entry->second, mapping).holding);
+  } else if (call.effect == Effect::ReleasePhysical && isKnown) {
+    drop(handle->second.holding);
+    physical_.erase(handle);
+  } else if (call.effect == Effect::RetainPhysical) {
+    auto mapping = mappings_.upper_bound(call.address);
+    if (mapping == mappings_.begin()) return;
+    const Place holding = (--mapping)->second.holding;
+    if (call.address - mapping->first < holding->bytes) physical_.emplace(success.made, share(holding));
+  } else if (call.effect == Effect::Unmap) {
+    for (auto at = mappings_.lower_bound(call.address);
+         at != mappings_.end() && at->first - call.address < call.length;) {
+      const auto mapping = at++;
+      if (mapping->second.since >= success.sequence) continue;
+      drop(mapping->second.holding);
+      mappings_.erase(mapping);
+    }
+  }
+}
+
+const Holdings::Changes& Holdings::endContext(cu::Context context) {
+  changes_.clear();
+  for (auto at = buffers_.begin(); at != buffers_.end();) {
+    const auto buffer = at++;
+    if (!context || buffer->second.holding->context != context) continue;
+    drop(buffer->second.holding);
+    buffers_.erase(buffer);
+  }
+  return changes_;
+}
+
+Holdings::Place Holdings::add(const Holding& holding) {
+  noteChange(holding, 1);
+  return live_.insert(live_.end(), holding);
+}
+
+// The driver hands out a key only once its earlier owner is gone, whether or not that release has returned yet.
+void Holdings::refer(Table& table, uint64_t key, Place holding, const Success& success) {
+  ++holding->references;
+  const Reference reference{holding, success.newestSequence};
+  const auto [entry, isNew] = table.emplace(key, reference);
+  if (!isNew) drop(std::exchange(entry->second, reference).holding);
+}
+
+void Holdings::forget(Table& table, uint64_t key, const Success& success) {
+  const auto entry = table.find(key);
+  if (entry == table.end() || entry->second.since >= success.sequence) return;
+  const Place holding = entry->second.holding;
+  table.erase(entry);
+  drop(holding);
+}
+
+void Holdings::drop(Place holding) {
+  if (--holding->references > 0) return;
+  const Holding gone = *holding;
+  live_.erase(holding);
+  noteChange(gone, -1);
+  if (gone.pool) drop(*gone.pool);
+}
+
+// Nobody holds a default pool: it can be neither made nor destroyed.
+void Holdings::noteChange(const Holding& holding, int sign) {
+  const bool isPool = holding.kind == Holding::Pool;
+  if (!isPool && (holding.kind != Holding::Buffer || !holding.onHost)) return;
+  const auto isOwn = [&](const ledger::Change& change) { return change.holder == holding.holder; };
+  // A context's end may release a million buffers, most of them from a few holders.
+  const auto recent = changes_.end() - static_cast<ptrdiff_t>(std::min<size_t>(changes_.size(), 16));
+  auto change = std::find_if(recent, changes_.end(), isOwn);
+  if (change == changes_.end()) change = changes_.insert(change, {{}, 0, holding.holder, 0, 0, 0, 0});
+  (isPool ? change->pools : change->buffers) += sign;
+  if (!isPool) change->bytes += sign * static_cast<int64_t>(holding.bytes);
+}
+
+const Holdings::Reference* Holdings::findPool(uint64_t handle) const {
+  const auto entry = pools_.find(handle);
+  return entry == pools_.end() ? nullptr : &entry->second;
+}
+
+bool Holdings::takes(const Decoded& call) const {
+  if (call.effect == Effect::FromPool) return requestOf(call).onHost.value_or(false);
+  return call.effect == Effect::Pin || call.effect == Effect::CreatePhysical || call.effect == Effect::CreatePool;
+}
+
+bool Holdings::frees(const Decoded& call) const {
+  if (call.effect != Effect::Free && call.effect != Effect::FreeAsync) {
+    return call.effect == Effect::Unpin || call.effect == Effect::DestroyPool;
+  }
+  const auto buffer = buffers_.find(call.handle);
+  return buffer != buffers_.end() && buffer->second.holding->onHost;
 }
 
 bool Holdings::hasPendingWork(uint64_t stream) const {
@@ -43,71 +162,30 @@ bool Holdings::needsMeasuring(const Decoded& call) const {
 
 evidence::Request Holdings::requestOf(const Decoded& call) const {
   if (call.effect != Effect::FromPool) return {call.onHost, nullptr, call.poolCap};
-  const Holding* const pool = findPool(call.handle);
+  const Reference* const pool = findPool(call.handle);
   if (!pool) return {};
-  return {pool->onHost, reinterpret_cast<cu::Pool>(static_cast<uintptr_t>(call.handle)), pool->bytes};
+  return {pool->holding->onHost, reinterpret_cast<cu::Pool>(static_cast<uintptr_t>(call.handle)), pool->holding->bytes};
 }
 
 evidence::Ledger Holdings::total(const evidence::Request& request) const {
-  evidence::Ledger ledger;
-  for (const auto& [address, buffer] : buffers_) ledger.addBuffer(buffer.bytes);
-  for (const auto& [stream, frees] : pendingFrees_) ledger.pendingFrees += frees;
+  evidence::Ledger totals;
+  for (const auto& [stream, frees] : pendingFrees_) totals.pendingFrees += frees;
   uint64_t uncapped[2] = {};
-  for (const auto& [handle, pool] : pools_) uncapped[pool.onHost] += pool.bytes == 0;
-  ledger.pools = pools_.size();
+  for (const Holding& holding : live_) {
+    if (holding.kind != Holding::Buffer) {
+      ++totals.pools;
+      uncapped[holding.onHost] += holding.bytes == 0;
+    } else if (holding.onHost) {
+      totals.addBuffer(holding.bytes);
+    }
+  }
   // A host pool and a device pool reserve different amounts, so the count and the amount are of one location: that of
   // the pool asked for, else the commoner.
   const bool onHost = request.poolCap == uint64_t{0} ? *request.onHost : uncapped[true] >= uncapped[false];
   const bool isMixed = uncapped[!onHost] > uncapped[onHost];
-  ledger.uncappedPools = isMixed ? uncapped[false] + uncapped[true] : uncapped[onHost];
-  if (!isMixed) ledger.uncappedPoolReservation = reservations_[onHost];
-  return ledger;
-}
-
-void Holdings::noteGroups(journal::Journal& journal) const {
-  struct Group {
-    Holding like;
-    uint64_t count;
-  };
-  constexpr size_t kMostGroups = 128, kMostNoted = 5;
-  char key[8], text[128];
-  size_t noted = 0;
-  for (const Table* const table : {&pools_, &buffers_}) {
-    const auto weigh = [&](const Group& group) { return group.count * (table == &pools_ ? 1 : group.like.bytes); };
-    const auto isHeavier = [&](const Group& one, const Group& other) { return weigh(one) > weigh(other); };
-    Group groups[kMostGroups];
-    Group* end = groups;
-    for (const auto& entry : *table) {
-      const Holding& holding = entry.second;
-      Group* const group = std::find_if(groups, end, [&](const Group& each) {
-        return each.like.api == holding.api && each.like.bytes == holding.bytes && each.like.onHost == holding.onHost;
-      });
-      if (group != end) {
-        ++group->count;
-      } else if (end != groups + kMostGroups) {
-        *end++ = {holding, 1};
-      } else if (Group* const lightest = std::max_element(groups, end, isHeavier); isHeavier({holding, 1}, *lightest)) {
-        *lightest = {holding, 1};
-      }
-    }
-    std::sort(groups, end, isHeavier);
-    for (const Group* group = groups; group != end && group != groups + kMostNoted; ++group) {
-      std::snprintf(key, sizeof key, "%u", static_cast<unsigned>(noted++ % 100));
-      std::snprintf(text, sizeof text, "%s %s %" PRIu64 " %" PRIu64, group->like.api->text,
-                    group->like.onHost ? "host" : "device", group->count, group->like.bytes);
-      journal.note("live", key, text);
-    }
-  }
-}
-
-void Holdings::removeOldest(Table& table, uint64_t key) {
-  const auto found = table.lower_bound(key);
-  if (found != table.end() && found->first == key) table.erase(found);
-}
-
-const Holdings::Holding* Holdings::findPool(uint64_t handle) const {
-  const auto after = pools_.upper_bound(handle);
-  return after != pools_.begin() && std::prev(after)->first == handle ? &std::prev(after)->second : nullptr;
+  totals.uncappedPools = isMixed ? uncapped[false] + uncapped[true] : uncapped[onHost];
+  if (!isMixed) totals.uncappedPoolReservation = reservations_[onHost];
+  return totals;
 }
 
 }  // namespace pinprobe::tracer

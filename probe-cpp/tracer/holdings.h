@@ -1,18 +1,40 @@
-// The pinned buffers and pools that a process holds, as its calls show them. The caller does the locking.
+// The pinned buffers and pools that a process holds, counted as the driver does. The caller does the locking.
 #pragma once
 
+#include <list>
 #include <map>
+#include <unordered_map>
+#include <vector>
 
 #include "../evidence/capture.h"
+#include "../ledger/format.h"
 #include "calls.h"
 
 namespace pinprobe::tracer {
 
+// What is known of a call that succeeded, besides its parameters.
+struct Success {
+  uint64_t made;
+  cu::Context context;
+  uint32_t holder;  // in the ledger. 0 for a call that takes nothing
+  // Its own number in the journal, and that of the newest call begun by now. One thread can be given an address again
+  // before the thread that freed it has returned: a release only concerns what was there when it began.
+  uint64_t sequence, newestSequence;
+};
+
 class Holdings {
  public:
-  // Takes in a call that succeeded. `made` is its result.
-  void apply(const Decoded& call, uint64_t made);
+  using Changes = std::vector<ledger::Change>;
 
+  // These two return what changed, valid until the next call of either.
+  const Changes& apply(const Decoded& call, const Success& success);
+  // Its pinned buffers and registrations go with a context. Pools and their buffers do not.
+  const Changes& endContext(cu::Context context);
+
+  // Whether the call pins memory or creates a pool.
+  bool takes(const Decoded& call) const;
+  // Whether it is meant to release either.
+  bool frees(const Decoded& call) const;
   // Whether stream-ordered work on this stream, or on any for 0, awaits a synchronize.
   bool hasPendingWork(uint64_t stream) const;
   // Whether this call makes the first uncapped pool at its location, whose address space is yet to be measured.
@@ -26,19 +48,38 @@ class Holdings {
   void noteGroups(journal::Journal& journal) const;
 
  private:
+  struct Holding;
+  using Place = std::list<Holding>::iterator;
+  // It lives while anything refers to it: a handle, a mapping, or for a pool one of its buffers.
   struct Holding {
+    enum Kind { Buffer, Pool, DefaultPool } kind;
     const journal::ApiName* api;
     uint64_t bytes;  // a pool's cap, 0 for none
     bool onHost;
+    uint32_t holder;
+    cu::Context context = nullptr;  // whose end frees it
+    std::optional<Place> pool = {};
+    unsigned references = 0;
   };
-  // One thread can be given an address again before the thread that freed it has returned, so a key may be there twice.
-  using Table = std::multimap<uint64_t, Holding>;
+  struct Reference {
+    Place holding;
+    uint64_t since;  // the newest call at the time
+  };
+  using Table = std::unordered_map<uint64_t, Reference>;
 
-  static void removeOldest(Table& table, uint64_t key);
-  const Holding* findPool(uint64_t handle) const;
+  Place add(const Holding& holding);
+  void refer(Table& table, uint64_t key, Place holding, const Success& success);
+  void forget(Table& table, uint64_t key, const Success& success);
+  void drop(Place holding);
+  void noteChange(const Holding& holding, int sign);
+  void applyToPhysical(const Decoded& call, const Success& success);
+  const Reference* findPool(uint64_t handle) const;
 
-  Table buffers_;
-  Table pools_;
+  std::list<Holding> live_;
+  Table buffers_, pools_;
+  std::multimap<uint64_t, Reference> physical_;  // by handle, once for each retain
+  std::map<uint64_t, Reference> mappings_;       // by address
+  Changes changes_;
   std::map<uint64_t, uint64_t> pendingFrees_;                        // by stream
   uint64_t reservations_[2] = {os::kUnavailable, os::kUnavailable};  // on the device, on the host
 };

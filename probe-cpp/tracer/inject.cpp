@@ -8,6 +8,7 @@
 #include <exception>
 
 #include "../os/export.h"
+#include "../stack/stack.h"
 #include "cupti.h"
 #include "locate.h"
 #include "trace.h"
@@ -35,23 +36,31 @@ Trace* currentTrace() {
   return ownTrace;
 }
 
-void onDriverCall(void*, int domain, uint32_t id, const void* given) {
+void onDriverCall(Trace* trace, const CallType& type, const cupti::CallbackData& data) {
+  if (data.callbackSite == cupti::kEnter) {
+    *data.correlationData = trace ? trace->enter(type, data.functionParams) : 0;
+  } else if (trace && data.functionReturnValue) {
+    const cu::Status status = *static_cast<const cu::Status*>(data.functionReturnValue);
+    trace->exit(type, data.functionParams, *data.correlationData, status, data.context);
+  }
+}
+
+void onCallback(void*, int domain, uint32_t id, const void* data) {
   // The queries after an OOM are driver calls too.
   static thread_local bool isInside = false;
-  if (domain != cupti::kDriverDomain || id >= kMostIds || isInside) return;
-  const auto& data = *static_cast<const cupti::CallbackData*>(given);
+  if (isInside) return;
   const int savedErrno = errno;
   isInside = true;
   try {
     Trace* const trace = currentTrace();
-    if (data.callbackSite == cupti::kEnter) {
-      *data.correlationData = trace ? trace->enter(callTypes[id], data.functionParams) : 0;
-    } else if (trace && data.functionReturnValue) {
-      const cu::Status status = *static_cast<const cu::Status*>(data.functionReturnValue);
-      trace->exit(callTypes[id], data.functionParams, *data.correlationData, status);
+    if (domain == cupti::kDriverDomain && id < kMostIds) {
+      onDriverCall(trace, callTypes[id], *static_cast<const cupti::CallbackData*>(data));
+    } else if (trace && domain == cupti::kResourceDomain && id == cupti::kContextEnding) {
+      trace->endContext(*static_cast<const cu::Context*>(data));
     }
   } catch (const std::exception&) {
     // No heap was left to list a buffer. The call itself is in the journal.
+    if (Trace* const trace = ownTrace) trace->countDrop();
   }
   isInside = false;
   errno = savedErrno;
@@ -69,7 +78,9 @@ cupti::Result subscribeTo(void* library) {
   const auto getName = findIn<cupti::GetCallbackName>(library, "cuptiGetCallbackName");
   if (!subscribe || !enable || !getName) return -1;
   cupti::Subscriber subscriber = nullptr;
-  if (const cupti::Result refusal = subscribe(&subscriber, onDriverCall, nullptr)) return refusal;
+  if (const cupti::Result refusal = subscribe(&subscriber, onCallback, nullptr)) return refusal;
+  // This tells of a reset, a last release and a destroy alike, whoever holds the references.
+  enable(1, subscriber, cupti::kResourceDomain, cupti::kContextEnding);
   cupti::Result result = -1;
   for (uint32_t id = 1; id < kMostIds; ++id) {
     const char* name = nullptr;
@@ -82,8 +93,8 @@ cupti::Result subscribeTo(void* library) {
   return result;
 }
 
-// Notes `trace.cupti`, or else `trace.problem`.
-void attachToCupti(journal::Journal& journal) {
+// Notes `trace.cupti`, or else `trace.problem` and returns false.
+bool attachToCupti(journal::Journal& journal) {
   std::string problem = "CUPTI was not found in a CUDA toolkit or in pip's nvidia packages";
   for (const std::string& path : listCuptiCandidates()) {
     std::string error;
@@ -93,13 +104,18 @@ void attachToCupti(journal::Journal& journal) {
       continue;
     }
     const cupti::Result result = subscribeTo(library);
-    if (result == cupti::kSuccess) return journal.note("trace", "cupti", path);
+    if (result == cupti::kSuccess) {
+      journal.note("trace", "cupti", path);
+      return true;
+    }
     if (result == cupti::kAlreadySubscribed) {
-      return journal.note("trace", "problem", "another tool already holds CUPTI, which takes one subscriber");
+      problem = "another tool already holds CUPTI, which takes one subscriber";
+      break;
     }
     problem = path + (result < 0 ? " is not CUPTI" : " refused with CUPTI error " + std::to_string(result));
   }
   journal.note("trace", "problem", problem);
+  return false;
 }
 
 void startTracing() {
@@ -108,9 +124,10 @@ void startTracing() {
   if (traceFolder->empty() || !(ownTrace = Trace::open(*traceFolder, tracesEveryCall, false))) return;
   os::stayLoaded();
   os::afterFork(leaveParentsTrace);
-  attachToCupti(ownTrace.load()->journal);
+  stack::prepare();
+  if (!attachToCupti(ownTrace.load()->journal)) ownTrace.load()->countDrop();
   std::atexit([] {
-    if (Trace* const trace = ownTrace) trace->journal.recordEnding(journal::Ending::Completed);
+    if (Trace* const trace = ownTrace) trace->recordExit();
   });
 }
 

@@ -36,18 +36,18 @@ journal::Journal scopeToOom(const journal::Journal& journal, unsigned index, cha
   return journal.withNotesUnder(prefix);
 }
 
-void OomLog::recordFailure(journal::Journal& journal, const journal::Record& record, const Decoded& call,
-                           const Holdings& holdings, const cu::Api* driver) {
+int OomLog::recordFailure(journal::Journal& journal, const journal::Record& record, const Decoded& call,
+                          const Holdings& holdings, const cu::Api* driver) {
   journal.recordFailure(journal::FailureKind::Status, &record);
   ++journal.header().cyclesCompleted;
   followTest();
   for (unsigned index = firstOpen_; index < count_; ++index) {
-    if (kept_[index].api == call.entry.api && kept_[index].bytes == call.entry.bytes) return;
+    if (kept_[index].api == call.entry.api && kept_[index].bytes == call.entry.bytes) return -1;
   }
   if (count_ == kMostKept) {
     if (firstOpen_ <= kMostKept) journal.note("trace", "full", 1);
     firstOpen_ = kMostKept + 1;
-    return;
+    return -1;
   }
 
   const evidence::Request request = holdings.requestOf(call);
@@ -56,11 +56,13 @@ void OomLog::recordFailure(journal::Journal& journal, const journal::Record& rec
   kept_[count_++] = {call.entry.api, call.entry.bytes, request.onHost};
   noteRecord(own, record);
   if (*test_) own.note("call", "test", test_);
-  if (!driver) return;
+  const int index = static_cast<int>(count_) - 1;
+  if (!driver) return index;
   evidence::captureResources(own, holdings.total(request), request);
   holdings.noteGroups(own);
   constexpr unsigned kMostWithLog = 8;
   askDriver(own, *driver, request, count_ <= kMostWithLog);
+  return index;
 }
 
 void OomLog::recordSuccess(journal::Journal& journal, const Decoded& call, const Holdings& holdings) {

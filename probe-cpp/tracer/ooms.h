@@ -18,8 +18,9 @@ class OomLog {
   static constexpr unsigned kMostKept = 256;
 
   // `driver` is null in a forked child, whose counters and driver are not its own.
-  void recordFailure(journal::Journal& journal, const journal::Record& record, const Decoded& call,
-                     const Holdings& holdings, const cu::Api* driver);
+  // Returns its number, or -1 when it is only counted.
+  int recordFailure(journal::Journal& journal, const journal::Record& record, const Decoded& call,
+                    const Holdings& holdings, const cu::Api* driver);
   void recordSuccess(journal::Journal& journal, const Decoded& call, const Holdings& holdings);
 
  private:

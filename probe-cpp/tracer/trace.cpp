@@ -7,30 +7,46 @@
 namespace pinprobe::tracer {
 namespace {
 
-// 12.5 MiB for each of the first processes, and 1.3 MiB for any more that run beside them. A forked child gets little:
-// the driver refuses its calls.
-constexpr journal::Capacity kLarge{1 << 16, 0, 512 << 10};
-constexpr journal::Capacity kSmall{1 << 12, 0, 512 << 10};
-constexpr journal::Capacity kForked{1 << 7, 0, 8 << 10};
-constexpr ptrdiff_t kMostLarge = 16;
+// The longer the ring, the more of a process's history a reproducer can replay. The harness removes the traces of
+// processes that ended with nothing to tell, so those that are there mostly belong to processes that still run.
+constexpr journal::Capacity kLarge{1 << 16, 0, 512 << 10};  // 12.5 MiB
+constexpr journal::Capacity kSmall{1 << 12, 0, 512 << 10};  // 1.3 MiB
+constexpr journal::Capacity kTiny{1 << 7, 0, 40 << 10};     // 64 KiB
 
-journal::Capacity chooseCapacity(const std::string& folder) {
+// Only the first failures of each kind get a record and a stack.
+constexpr uint64_t kMostFailuresKept = 64;
+// What every call answers while the process exits.
+constexpr cu::Status kDeinitialized = 4;
+
+journal::Capacity chooseCapacity(const std::string& folder, bool isWorker) {
   const std::vector<std::string> names = os::listFolder(folder);
-  const auto isTrace = [](const std::string& name) { return name.rfind("trace-", 0) == 0; };
-  return std::count_if(names.begin(), names.end(), isTrace) < kMostLarge ? kLarge : kSmall;
+  const auto count =
+      std::count_if(names.begin(), names.end(), [](const auto& name) { return name.rfind("trace-", 0) == 0; });
+  if (count < (isWorker ? 16 : 3)) return kLarge;
+  return count < 24 ? kSmall : kTiny;
+}
+
+std::string chooseOwnPath(const std::string& folder, const char* stem) {
+  const std::vector<std::string> taken = os::listFolder(folder);
+  const std::string first = std::string(stem) + "-" + std::to_string(os::processId());
+  std::string name = first + ".bin";
+  for (int copy = 2; std::count(taken.begin(), taken.end(), name); ++copy) {
+    name = first + "-" + std::to_string(copy) + ".bin";
+  }
+  return folder + "/" + name;
+}
+
+uint32_t ownThread() {
+  static thread_local const uint32_t thread = os::threadId();
+  return thread;
 }
 
 }  // namespace
 
 bool openOwnJournal(journal::Journal& journal, const std::string& folder, const char* stem,
                     journal::Capacity capacity) {
-  const std::vector<std::string> taken = os::listFolder(folder);
-  const std::string first = std::string(stem) + "-" + std::to_string(os::processId());
-  std::string name = first + ".bin", error;
-  for (int copy = 2; std::count(taken.begin(), taken.end(), name); ++copy) {
-    name = first + "-" + std::to_string(copy) + ".bin";
-  }
-  return journal.open(folder + "/" + name, capacity, os::Open::New, error);
+  std::string error;
+  return journal.open(chooseOwnPath(folder, stem), capacity, os::Open::New, error);
 }
 
 void noteStart(journal::Journal& journal) {
@@ -40,7 +56,14 @@ void noteStart(journal::Journal& journal) {
 
 Trace* Trace::open(const std::string& folder, bool everyCall, bool forked) {
   auto* const trace = new Trace;
-  if (!openOwnJournal(trace->journal, folder, "trace", forked ? kForked : chooseCapacity(folder))) {
+  const std::string name = nameProcess();
+  if (!trace->ledger_.file.open(chooseOwnPath(folder, "ledger"), name)) {
+    delete trace;
+    return nullptr;
+  }
+  // A forked child gets little: the driver refuses its calls.
+  if (!openOwnJournal(trace->journal, folder, "trace", forked ? kTiny : chooseCapacity(folder, !name.empty()))) {
+    trace->countDrop();
     delete trace;
     return nullptr;
   }
@@ -73,32 +96,90 @@ uint64_t Trace::enter(const CallType& type, const void* parameters) {
   return begin(call).sequence;
 }
 
-void Trace::exit(const CallType& type, const void* parameters, uint64_t ticket, cu::Status status) {
-  const bool outOfMemory = status == cu::kOutOfMemory;
-  if (ticket == 0 && !outOfMemory) return;
+void Trace::exit(const CallType& type, const void* parameters, uint64_t ticket, cu::Status status,
+                 cu::Context context) {
+  if (ticket == 0 && status != cu::kOutOfMemory) return;
   Decoded call = type.decode(parameters);
   const uint64_t made = status == cu::kSuccess && call.made ? *call.made : 0;
   // Other threads may have turned the ring while this call ran.
   journal::Record* const begun = journal.find(ticket);
   journal::Record& record = begun ? *begun : begin(call);
   journal.end(record, status, made, call.poolCap.value_or(call.entry.bytes));
-  if (!outOfMemory && (status != cu::kSuccess || !type.isMemoryCall)) return;
+  if (status == cu::kOutOfMemory) {
+    recordOom(call, record);
+  } else if (status != cu::kSuccess) {
+    recordOtherFailure(call, status);
+  } else if (type.isMemoryCall) {
+    recordSuccess(call, {made, context, 0, ticket, 0});
+  }
+}
 
-  const std::lock_guard<std::mutex> guard(lock_);
-  if (outOfMemory) return ooms_.recordFailure(journal, record, call, holdings_, driver_ ? &*driver_ : nullptr);
+void Trace::recordSuccess(const Decoded& call, Success success) {
+  std::unique_lock<std::mutex> guard(lock_);
   if (driver_ && holdings_.needsMeasuring(call)) {
     const uint64_t after = os::usage().addressSpace;
     const bool grew = after > addressSpaceBefore_ && after != os::kUnavailable;
     if (grew) holdings_.setReservation(call, after - addressSpaceBefore_);
   }
+  const bool takes = holdings_.takes(call);
+  if (takes) {
+    guard.unlock();
+    const Caller caller = Caller::identify(false);
+    guard.lock();
+    success.holder = caller.enterInto(ledger_, call.entry.api->text);
+  }
   ooms_.recordSuccess(journal, call, holdings_);
-  holdings_.apply(call, made);
+  success.newestSequence = journal.header().lastSequence;
+  ledger_.recordChanges(takes ? ledger::Type::Pin : ledger::Type::Release, holdings_.apply(call, success), ownThread());
+}
+
+// The evidence comes first, since it needs no heap.
+void Trace::recordOom(const Decoded& call, const journal::Record& record) {
+  std::unique_lock<std::mutex> guard(lock_);
+  const int index = ooms_.recordFailure(journal, record, call, holdings_, driver_ ? &*driver_ : nullptr);
+  if (index < 0) return;
+  guard.unlock();
+  const Caller caller = Caller::identify(true);
+  guard.lock();
+  const uint32_t holder = caller.enterInto(ledger_, call.entry.api->text);
+  ledger_.recordFailure(ledger::Type::FailedCall,
+                        {{}, 0, holder, ownThread(), call.entry.bytes, cu::kOutOfMemory, index});
+}
+
+void Trace::recordOtherFailure(const Decoded& call, cu::Status status) {
+  if (call.effect == Effect::None || status == kDeinitialized) return;
+  std::unique_lock<std::mutex> guard(lock_);
+  const bool isFree = holdings_.frees(call);
+  if (!isFree && (!holdings_.takes(call) || call.effect == Effect::CreatePool)) return;
+  ledger::Header& header = ledger_.file.header();
+  if (++(isFree ? header.failedFrees : header.failedPins) > kMostFailuresKept) return;
+  guard.unlock();
+  const Caller caller = Caller::identify(true);
+  guard.lock();
+  const uint32_t holder = caller.enterInto(ledger_, call.entry.api->text);
+  ledger_.recordFailure(isFree ? ledger::Type::FailedFree : ledger::Type::FailedCall,
+                        {{}, 0, holder, ownThread(), call.entry.bytes, status, -1});
+}
+
+void Trace::endContext(cu::Context context) {
+  const std::lock_guard<std::mutex> guard(lock_);
+  ledger_.recordChanges(ledger::Type::ContextEnd, holdings_.endContext(context), ownThread());
+}
+
+void Trace::countDrop() {
+  const std::lock_guard<std::mutex> guard(lock_);
+  ++ledger_.file.header().dropped;
+}
+
+// With no lock: on Windows the thread that held it may have been ended already.
+void Trace::recordExit() {
+  journal.recordEnding(journal::Ending::Completed);
+  ledger_.file.header().exitNs = journal::monotonicNs();
 }
 
 // Every call is tolerated: a status is the program's to judge.
 journal::Record& Trace::begin(Decoded& call) {
-  static thread_local const uint32_t thread = os::threadId();
-  call.entry.thread = thread;
+  call.entry.thread = ownThread();
   call.entry.flags = journal::kTolerated;
   return journal.begin(call.entry);
 }

@@ -1,30 +1,39 @@
-// One process's trace: `trace-PID.bin` in the case's folder. Any thread may call in.
+// One process's trace and ledger: `trace-PID.bin` and `ledger-PID.bin` in the case's folder. Any thread may call in.
 #pragma once
 
 #include <mutex>
 
+#include "caller.h"
 #include "ooms.h"
 
 namespace pinprobe::tracer {
 
 class Trace {
  public:
-  // Null when the file cannot be made. A trace is never destroyed: other threads make calls while the process exits.
+  // Null when the files cannot be made. A trace is never destroyed: other threads make calls while the process exits.
   static Trace* open(const std::string& folder, bool everyCall, bool forked);
 
   // The result goes to exit(). It is 0 for a call that is not recorded.
   uint64_t enter(const CallType& type, const void* parameters);
-  void exit(const CallType& type, const void* parameters, uint64_t ticket, cu::Status status);
+  void exit(const CallType& type, const void* parameters, uint64_t ticket, cu::Status status, cu::Context context);
+  void endContext(cu::Context context);
+  // A call could not be entered into the ledger.
+  void countDrop();
+  void recordExit();
 
   journal::Journal journal;
 
  private:
   journal::Record& begin(Decoded& call);
+  void recordSuccess(const Decoded& call, Success success);
+  void recordOom(const Decoded& call, const journal::Record& record);
+  void recordOtherFailure(const Decoded& call, cu::Status status);
 
   bool everyCall_ = false;
   std::optional<cu::Api> driver_;
   std::mutex lock_;
   Holdings holdings_;
+  ledger::Ledger ledger_;
   OomLog ooms_;
   uint64_t addressSpaceBefore_ = 0;
 };

@@ -1,23 +1,27 @@
 // What there is to say of a user's own program.
+
 import type { Holding, Import, ProgramRecord } from '../../harness/record/program.js';
 import type { CaseRecord } from '../../harness/record/schema.js';
 import { clip } from '../../harness/text/clean.js';
 import { countOf, formatBytes, formatCount, formatTest } from '../../harness/text/format.js';
 import { type LabelledLine, labelled } from '../text/blocks.js';
+import { listHeld, listHoldersOfFailure } from './holders.js';
 
 const SOURCES = { trace: '', 'driver-log': "the driver's log", output: "the program's own words" };
 const MEMORY = { pinned: 'pinned memory', device: 'GPU memory', ambiguous: '' };
 
-/** The lines of the answer that follow the cause of an OOM. */
-export function listOomFacts({ program, message }: CaseRecord): LabelledLine[] {
-  if (!program?.oom) return [];
+/** The lines of the answer that follow the cause. */
+export function listOomFacts(result: CaseRecord): LabelledLine[] {
+  const { program, message } = result;
+  if (!program?.oom) return listHoldersOfFailure(result);
   const { source, text, kind, cascade, holdings } = program.oom;
   const later = program.tests
     ? `${countOf(cascade, 'later test')} failed of an OOM too`
     : countOf(cascade, 'later OOM');
   return [
+    ...listHoldersOfFailure(result),
     ...labelled('Error', text),
-    ...labelled('Holding', holdings.map(describeHolding).join('; ')),
+    ...labelled('Holding', program.pinned ? '' : holdings.map(describeHolding).join('; ')),
     ...labelled('Cascade', cascade > 0 ? later : ''),
     ...labelled(
       'Source',
@@ -38,6 +42,7 @@ export function listProgramFacts({ program }: CaseRecord): LabelledLine[] {
     ...labelled('Exit code', exitCode === undefined ? '' : String(exitCode)),
     ...labelled('Tests', tests && describeTests(tests)),
     ...imports.filter(({ verified }) => verified).flatMap((each) => labelled('Import', describeImport(each))),
+    ...listHeld(program.pinned),
     ...labelled('Trace', trace?.file),
   ];
 }

@@ -3,8 +3,8 @@
 
 import type { Evidence } from '../../record/evidence.js';
 import type { Facts, ReportedTest, TracedOom } from '../../record/facts.js';
-import type { TestPlace } from '../../record/program.js';
 import type { TextOom } from '../../record/scan.js';
+import type { TestPlace } from '../../record/test.js';
 import type { ProgramEnding } from './ending.js';
 
 export type Blame = {

@@ -2,8 +2,9 @@
 
 import { basename } from 'node:path';
 import type { Facts, ReportedTest } from '../../record/facts.js';
-import type { Import, TestPlace } from '../../record/program.js';
+import type { Import } from '../../record/program.js';
 import type { Ending } from '../../record/schema.js';
+import type { TestPlace } from '../../record/test.js';
 import { countOf, formatTest } from '../../text/format.js';
 import { findCrash, judgeExit } from '../exit.js';
 

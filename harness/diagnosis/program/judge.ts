@@ -11,6 +11,7 @@ import type { Blame } from './blame.js';
 import { blameEnding, blameTests } from './blame.js';
 import type { ProgramEnding } from './ending.js';
 import { judgeEnding } from './ending.js';
+import { describePinned, listFailedPins, listLedgerWarnings } from './pinned.js';
 import { judgeTracing, listProgramWarnings } from './warnings.js';
 
 type Judged = Omit<TryResult, 'durationMs'> & { program: ProgramRecord };
@@ -34,16 +35,25 @@ export function judgeProgram(facts: Facts, platform: string): Judged {
   const oomTests = blameTests(tests?.listed ?? [], ooms);
   const blame = ending.outcome === 'mismatch' ? undefined : ([...oomTests.values()][0] ?? blameEnding(facts, ending));
   const details = blame ? describeOom(facts, ending, blame, oomTests.size) : describeOther(facts, ending);
+  const tracing = judgeTracing(facts);
+  const ledger = tracing === 'memory' || tracing === 'all' ? facts.ledger : undefined;
+  // A shell reports the death of its child by a signal as 128 and the signal's number.
+  const died = ending.abrupt || (exit?.type === 'exited' && exit.code > 128 && exit.code < 160);
+  const death = died ? { processId: findLastProcess(facts)?.processId } : undefined;
   const program: ProgramRecord = {
     command: facts.command,
     ...(exit?.type === 'exited' && { exitCode: exit.code }),
-    tracing: judgeTracing(facts),
+    tracing,
     ...details.program,
     handledOoms: describeHandled(facts, blame),
+    ...(ledger && {
+      pinned: describePinned(ledger, { oom: blame?.traced, death }, details.program.test),
+      failedPins: listFailedPins(ledger),
+    }),
     ...(tests && { tests: markOomTests(tests, oomTests) }),
     ...(pytest?.imports.length && { imports: pytest.imports }),
     ...(ending.misuse && { problem: ending.message }),
-    warnings: listProgramWarnings(facts, details),
+    warnings: [...listProgramWarnings(facts, details), ...(ledger ? listLedgerWarnings(ledger) : [])],
   };
   const showsOutput = details.outcome !== 'passed' && output.tail !== '';
   return { ...details, cyclesCompleted: 0, program, ...(showsOutput && { outputTail: output.tail }), facts };

@@ -1,9 +1,11 @@
 // What diagnosis adds for a user's own programs.
+
 import type { Warning } from '../../record/findings.js';
 import type { CaseRecord, ObservedRun } from '../../record/schema.js';
 import { isFailure } from '../../record/vocabulary.js';
 import { countOf, formatBytes, formatTest } from '../../text/format.js';
 import { explainCase } from '../causes/explain.js';
+import { describeGrowth } from './growth.js';
 
 /** Like warnings of several cases are said once. */
 export function warnOfPrograms(run: ObservedRun): Warning[] {
@@ -11,6 +13,10 @@ export function warnOfPrograms(run: ObservedRun): Warning[] {
   for (const result of run.cases) {
     const handled = describeHandledOoms(result, run);
     if (handled) warnings.set(handled, { kind: 'handled-oom', text: handled, cases: [result.id] });
+    for (const growth of result.program?.pinned && result.facts?.ledger ? describeGrowth(result.facts.ledger) : []) {
+      const text = run.cases.length > 1 ? `${result.id}: ${growth}` : growth;
+      warnings.set(text, { kind: 'growth', text, cases: [result.id] });
+    }
     for (const text of result.program?.warnings ?? []) {
       warnings.set(text, { kind: 'program', text, cases: [...(warnings.get(text)?.cases ?? []), result.id] });
     }

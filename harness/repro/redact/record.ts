@@ -5,8 +5,9 @@ import { win32 } from 'node:path';
 import { diagnose } from '../../diagnosis/diagnose.js';
 import { VARIABLES } from '../../machine/host.js';
 import type { Evidence } from '../../record/evidence.js';
-import type { ProgramRecord, TestPlace } from '../../record/program.js';
+import type { ProgramRecord } from '../../record/program.js';
 import type { CaseRecord, RunRecord } from '../../record/schema.js';
+import type { TestPlace } from '../../record/test.js';
 import { isProgramKind } from '../../record/vocabulary.js';
 
 /** `shown` is the failed case as the bundle has it. */

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -34,19 +35,36 @@ void makeFolder(const std::string& path) {
   mkdir(path.c_str(), 0777);
 }
 
-void* mapFile(const std::string& path, size_t size, Open mode, std::string& error) {
-  const int file = open(path.c_str(), O_RDWR | O_CLOEXEC | (mode == Open::New ? O_CREAT | O_TRUNC : 0), 0666);
-  int problem = file < 0 ? errno : 0;
-  if (!problem && mode == Open::New) problem = posix_fallocate(file, 0, static_cast<off_t>(size));
-  void* mapping = nullptr;
-  if (!problem && (mapping = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)) == MAP_FAILED) {
-    problem = errno;
-  }
-  if (file >= 0) close(file);
-  if (!problem) return mapping;
-  error = std::strerror(problem);
-  return nullptr;
+namespace {
+
+// Sets errno when it fails.
+void* mapPart(const std::string& path, int flags, bool allocates, off_t offset, size_t size) {
+  const int file = open(path.c_str(), O_RDWR | O_CLOEXEC | flags, 0666);
+  if (file < 0) return nullptr;
+  int problem = allocates ? posix_fallocate(file, offset, static_cast<off_t>(size)) : 0;
+  void* const mapping = problem ? nullptr : mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, offset);
+  if (mapping == MAP_FAILED) problem = errno;
+  close(file);
+  errno = problem;
+  return problem ? nullptr : mapping;
 }
+
+}  // namespace
+
+void* mapFile(const std::string& path, size_t size, Open mode, std::string& error) {
+  void* const mapping = mapPart(path, mode == Open::New ? O_CREAT | O_TRUNC : 0, mode == Open::New, 0, size);
+  if (!mapping) error = std::strerror(errno);
+  return mapping;
+}
+
+void* extendMappedFile(const std::string& path, uint64_t offset, size_t size) {
+  // Passing `ulimit -f` would raise SIGXFSZ in the user's program.
+  rlimit limit;
+  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && offset + size > limit.rlim_cur) return nullptr;
+  return mapPart(path, 0, true, static_cast<off_t>(offset), size);
+}
+
+void unmapFile(void* mapping, size_t size) { munmap(mapping, size); }
 
 void* loadDriverLibrary(const std::string& path, std::string& error) {
   void* const library = dlopen(path.empty() ? "libcuda.so.1" : path.c_str(), RTLD_NOW | RTLD_LOCAL);

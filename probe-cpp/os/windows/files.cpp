@@ -117,6 +117,23 @@ void* mapFile(const std::string& path, size_t size, Open open, std::string& erro
   return view ? view : fail();
 }
 
+void* extendMappedFile(const std::string& path, uint64_t offset, size_t size) {
+  const win32::Handle file(openFile(path, GENERIC_READ | GENERIC_WRITE, OPEN_EXISTING));
+  LARGE_INTEGER start;
+  start.QuadPart = static_cast<LONGLONG>(offset);
+  if (!file || !SetFilePointerEx(file.get(), start, nullptr, FILE_BEGIN) || !writeZeros(file.get(), size))
+    return nullptr;
+  // A mapping that exists already is no larger than the file was, so the new size is named.
+  const uint64_t end = offset + size;
+  const win32::Handle mapping(CreateFileMappingW(file.get(), nullptr, PAGE_READWRITE, static_cast<DWORD>(end >> 32),
+                                                 static_cast<DWORD>(end), nullptr));
+  if (!mapping) return nullptr;
+  return MapViewOfFile(mapping.get(), FILE_MAP_WRITE, static_cast<DWORD>(offset >> 32), static_cast<DWORD>(offset),
+                       size);
+}
+
+void unmapFile(void* mapping, size_t) { UnmapViewOfFile(mapping); }
+
 void* loadDriverLibrary(const std::string& path, std::string& error) {
   SetErrorMode(GetErrorMode() | SEM_FAILCRITICALERRORS);
   const std::wstring native = path.empty() ? L"" : nativePath(path);

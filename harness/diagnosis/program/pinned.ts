@@ -1,0 +1,90 @@
+// Who holds the pinned memory, at the moment that matters for how the program ended.
+
+import type { TracedOom } from '../../record/facts.js';
+import { processIdOf } from '../../record/layout.js';
+import type { LedgerFacts, Moment } from '../../record/ledger.js';
+import { compareAmounts } from '../../record/ledger.js';
+import { formatStack, mergeHolders } from '../../record/place.js';
+import type { Holder, Pinned, ProgramRecord } from '../../record/program.js';
+import type { TestPlace } from '../../record/test.js';
+import { countOf, joinWords } from '../../text/format.js';
+import { groupBy } from '../../text/group.js';
+
+/** They keep freed buffers pinned for reuse, so the driver hears of a block once, however often it changes hands. */
+const CACHING = ['PyTorch', 'CuPy'];
+const CACHED_CALL = 'cuMemHostAlloc';
+
+/** `death` is set when a process did not end by its own choice, with that process where it is known. */
+export type Occasion = { oom?: TracedOom | undefined; death?: { processId: number | undefined } | undefined };
+
+export function describePinned(ledger: LedgerFacts, occasion: Occasion, test: TestPlace | undefined): Pinned {
+  const [at, moment] = chooseMoment(ledger, occasion);
+  const ownBytes = moment.byTest.find((share) => share.test === test?.name)?.bytes ?? 0;
+  const mayBeCached = moment.holders.some(({ api }) => api === CACHED_CALL);
+  return {
+    peakBytes: ledger.peak.bytes,
+    at,
+    heldBytes: moment.bytes,
+    otherTestsBytes: moment.testBytes - ownBytes,
+    complete: ledger.gaps.length === 0,
+    holders: listHolders(ledger, moment),
+    byTest: moment.byTest,
+    caches: ledger.frameworks.flatMap(({ name }) => (mayBeCached && CACHING.includes(name) ? name : [])),
+  };
+}
+
+/** Stacks that differed only in frames that the record leaves out, or that naming made equal, are one holder. */
+export function listHolders({ stacks }: LedgerFacts, { holders }: Moment): Holder[] {
+  const named = holders.map(({ stack, ...holder }) => ({
+    ...holder,
+    stack: stacks[stack ?? -1]?.frames ?? [],
+    thread: stacks[stack ?? -1]?.thread,
+  }));
+  return [...groupBy(named, ({ stack, thread }) => JSON.stringify([stack, thread])).values()]
+    .map(mergeHolders)
+    .sort((a, b) => Number(a.stack.length === 0) - Number(b.stack.length === 0) || compareAmounts(a, b));
+}
+
+/** The ledger's record of an OOM of the trace. */
+export function findInLedger(
+  ledger: LedgerFacts | undefined,
+  { file, index, startMs }: TracedOom,
+): LedgerFacts['ooms'][number] | undefined {
+  return ledger?.ooms.find(
+    (oom) => oom.processId === processIdOf(file) && oom.index === index && oom.held.timeMs >= startMs,
+  );
+}
+
+function chooseMoment(ledger: LedgerFacts, { oom, death }: Occasion): [Pinned['at'], Moment] {
+  const atOom = oom && findInLedger(ledger, oom);
+  if (atOom) return ['oom', atOom.held];
+  if (death && ledger.stopped) return ['death', ledger.stopped];
+  const atDeath =
+    death && (ledger.deaths.findLast(({ processId }) => processId === death.processId) ?? ledger.deaths.at(-1));
+  return atDeath ? ['death', atDeath.held] : ['peak', ledger.peak];
+}
+
+export function listFailedPins({ failedPins, stacks }: LedgerFacts): ProgramRecord['failedPins'] {
+  return failedPins.first.map(({ api, status, bytes, stack, test }) => ({
+    api,
+    status,
+    bytes,
+    stack: stacks[stack]?.frames ?? [],
+    test,
+  }));
+}
+
+/** Fewer can be a harmless double free at the end. */
+const MANY_FAILED_FREES = 3;
+
+export function listLedgerWarnings({ gaps, stackProblem, failedFrees, stacks }: LedgerFacts): string[] {
+  const [free] = failedFrees.first;
+  const place = free && formatStack(stacks[free.stack]?.frames ?? [], stacks[free.stack]?.thread);
+  return [
+    gaps.length > 0 && `The figures of pinned memory are incomplete: ${joinWords(gaps)}.`,
+    stackProblem,
+    free &&
+      failedFrees.count >= MANY_FAILED_FREES &&
+      `${countOf(failedFrees.count, 'free')} failed, and a failed free releases nothing. The first: ${free.api} returned status ${free.status} at ${place}.`,
+  ].filter((text) => typeof text === 'string');
+}

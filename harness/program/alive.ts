@@ -1,0 +1,23 @@
+// Notes in each ledger when its process was last seen alive, since one that is killed cannot say when.
+
+import { join } from 'node:path';
+import { quietly } from '../errors.js';
+import { processState } from '../files/process.js';
+import { processIdOf } from '../record/layout.js';
+import { listLedgerFiles, noteAlive } from '../trace/ledger.js';
+import { ALIVE_EVERY_MS } from '../trace/ledger-facts.js';
+
+/** Returns the function that stops the watch. */
+export function watchLedgers(folder: string): () => void {
+  const ended = new Set<string>();
+  function look(): void {
+    for (const file of listLedgerFiles(folder).filter((each) => !ended.has(each))) {
+      const nowNs = process.hrtime.bigint();
+      if (processState(processIdOf(file)) === 'gone') ended.add(file);
+      else quietly(() => noteAlive(join(folder, file), nowNs));
+    }
+  }
+  // The command may remove the folder. That shows when it has ended.
+  const timer = setInterval(() => quietly(look), ALIVE_EVERY_MS);
+  return () => clearInterval(timer);
+}

@@ -1,0 +1,30 @@
+// Holders as diagnosis and reports both speak of them: by the one line that stands for a call stack.
+import type { Frame } from './frame.js';
+import { sumOf } from './ledger.js';
+import type { Holder } from './program.js';
+
+/** The innermost frame of the user's own, else the innermost of all. */
+export function leadingFrame(stack: readonly Frame[]): Frame | undefined {
+  return stack.find(({ library }) => !library) ?? stack[0];
+}
+
+/** `train.py:21 in main`, or `libapp.so+0x1a2b` for a frame that could not be named. */
+export function formatFrame({ file, line, function: name, module, offset }: Frame): string {
+  const where =
+    line > 0 ? `${file}:${line}` : `${(module ?? file).replace(/.*[\\/]/, '')}${offset ? `+${offset}` : ''}`;
+  return name ? `${where} in ${name}` : where;
+}
+
+export function formatStack(stack: readonly Frame[], thread: string | undefined): string {
+  const frame = leadingFrame(stack);
+  if (thread && (!frame || frame.library)) return thread;
+  return frame ? formatFrame(frame) : 'an unknown place';
+}
+
+/** Several holders as one, with the stack of the first. */
+export function mergeHolders(holders: readonly [Holder, ...Holder[]]): Holder {
+  const tests = new Set(holders.flatMap((each) => each.tests));
+  const unlisted = holders.reduce((sum, each) => sum + each.testCount - each.tests.length, 0);
+  const processes = [...new Set(holders.flatMap((each) => each.processes))];
+  return { ...holders[0], ...sumOf(holders), tests: [...tests], testCount: tests.size + unlisted, processes };
+}

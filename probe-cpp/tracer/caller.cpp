@@ -1,0 +1,50 @@
+#include "caller.h"
+
+#include <algorithm>
+#include <atomic>
+#include <iterator>
+
+#include "../os/os.h"
+#include "../stack/stack.h"
+#include "locate.h"
+
+namespace pinprobe::tracer {
+namespace {
+
+// harness/trace/frameworks.ts knows each by the same part of its path.
+bool isFramework(const std::string& path) {
+  for (const char* mark : {"torch_cuda.", "pinned_memory.", "_helperlib.", "xla_cuda_plugin.", "ggml-cuda."}) {
+    if (path.find(mark) != std::string::npos) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+Caller Caller::identify(bool hasFailed) {
+  Caller caller;
+  stack::capture(caller.frames_);
+  os::copyVariable("PYTEST_CURRENT_TEST", caller.test_, sizeof caller.test_);
+  // Listing the libraries takes long, so it is done at the 1st, 2nd, 4th... pin, and likewise for failures.
+  static std::atomic<uint64_t> counts[2];
+  const uint64_t count = ++counts[hasFailed];
+  if ((count & (count - 1)) == 0) {
+    const std::vector<std::string> loaded = os::loadedLibraries();
+    std::copy_if(loaded.begin(), loaded.end(), std::back_inserter(caller.libraries_), isFramework);
+  }
+  return caller;
+}
+
+uint32_t Caller::enterInto(ledger::Ledger& ledger, const char* api) const {
+  for (const std::string& path : libraries_) ledger.noteLibrary(path);
+  return ledger.holder(frames_, test_, api);
+}
+
+std::string nameProcess() {
+  for (const char* variable : {"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK"}) {
+    if (const std::string rank = readVariable(variable); !rank.empty()) return "rank " + rank;
+  }
+  return readVariable("PYTEST_XDIST_WORKER");
+}
+
+}  // namespace pinprobe::tracer

@@ -1,0 +1,45 @@
+#include <algorithm>
+#include <cinttypes>
+#include <cstdio>
+
+#include "holdings.h"
+
+namespace pinprobe::tracer {
+
+void Holdings::noteGroups(journal::Journal& journal) const {
+  struct Group {
+    Holding like;
+    uint64_t count;
+  };
+  constexpr size_t kMostGroups = 128, kMostNoted = 5;
+  char key[8], text[128];
+  size_t noted = 0;
+  for (const bool ofPools : {true, false}) {
+    const auto weigh = [&](const Group& group) { return group.count * (ofPools ? 1 : group.like.bytes); };
+    const auto isHeavier = [&](const Group& one, const Group& other) { return weigh(one) > weigh(other); };
+    Group groups[kMostGroups];
+    Group* end = groups;
+    for (const Holding& holding : live_) {
+      if (ofPools ? holding.kind == Holding::Buffer : holding.kind != Holding::Buffer || !holding.onHost) continue;
+      Group* const group = std::find_if(groups, end, [&](const Group& each) {
+        return each.like.api == holding.api && each.like.bytes == holding.bytes && each.like.onHost == holding.onHost;
+      });
+      if (group != end) {
+        ++group->count;
+      } else if (end != groups + kMostGroups) {
+        *end++ = {holding, 1};
+      } else if (Group* const lightest = std::max_element(groups, end, isHeavier); isHeavier({holding, 1}, *lightest)) {
+        *lightest = {holding, 1};
+      }
+    }
+    std::sort(groups, end, isHeavier);
+    for (const Group* group = groups; group != end && group != groups + kMostNoted; ++group) {
+      std::snprintf(key, sizeof key, "%u", static_cast<unsigned>(noted++ % 100));
+      std::snprintf(text, sizeof text, "%s %s %" PRIu64 " %" PRIu64, group->like.api->text,
+                    group->like.onHost ? "host" : "device", group->count, group->like.bytes);
+      journal.note("live", key, text);
+    }
+  }
+}
+
+}  // namespace pinprobe::tracer

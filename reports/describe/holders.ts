@@ -1,0 +1,101 @@
+// Who holds a program's pinned memory.
+import type { Amount } from '../../harness/record/ledger.js';
+import { sumOf } from '../../harness/record/ledger.js';
+import { formatStack, leadingFrame, mergeHolders } from '../../harness/record/place.js';
+import type { Holder, Pinned } from '../../harness/record/program.js';
+import type { CaseRecord, RunRecord } from '../../harness/record/schema.js';
+import { cleanLine, clip } from '../../harness/text/clean.js';
+import { countOf, formatBytes, formatCount, joinWords, listSome } from '../../harness/text/format.js';
+import { groupBy } from '../../harness/text/group.js';
+import { MIB } from '../../harness/text/quantity.js';
+import type { LabelledLine } from '../text/blocks.js';
+import { labelled } from '../text/blocks.js';
+
+const MOST_PLACES = 5;
+const MOST_TESTS = 4;
+/** What the smallest pool reserves. */
+const POOL_WEIGHT = 64 * MIB;
+const MOMENTS = { oom: 'at the OOM', death: 'when it ended', peak: 'at the peak' };
+
+/** For a failed case. Where the GPU's own memory ran out, pinned holders are beside the point. */
+export function listHoldersOfFailure(result: CaseRecord): LabelledLine[] {
+  const { program, explanation } = result;
+  const isOfAddresses = explanation?.cause === 'address-space' || explanation?.cause === 'address-space-limit';
+  const isOfDevice = explanation?.cause === 'device-memory' || (program?.oom?.kind === 'device' && !isOfAddresses);
+  const isAboutMemory = program?.pinned?.at !== 'peak' || result.outcome === 'oom';
+  return isAboutMemory && !isOfDevice ? listHeld(program?.pinned) : [];
+}
+
+export function listHeld(pinned: Pinned | undefined): LabelledLine[] {
+  if (!pinned || pinned.holders.length === 0) return [];
+  const { at, heldBytes, peakBytes, otherTestsBytes, byTest, caches, complete } = pinned;
+  const peak = peakBytes > heldBytes ? `, and ${formatBytes(peakBytes)} at the peak` : '';
+  const others =
+    at !== 'peak' && otherTestsBytes > 0 ? ` Other tests hold ${formatBytes(otherTestsBytes)} of that.` : '';
+  const cached =
+    caches.length > 0
+      ? ` ${joinWords(caches)} ${caches.length > 1 ? 'keep' : 'keeps'} freed buffers pinned for reuse, so a holder is who first pinned a block, not who uses it now.`
+      : '';
+  const tests = byTest
+    .slice(0, MOST_TESTS)
+    .map(({ test, bytes, pools }) => `${clip(test, 200)} (${bytes > 0 ? formatBytes(bytes) : countOf(pools, 'pool')})`);
+  const moreTests = byTest.length > MOST_TESTS ? ' and more' : '';
+  return [
+    ...labelled(
+      'Pinned',
+      `${formatBytes(heldBytes)} ${MOMENTS[at]}${peak}${complete ? '' : ', as far as was recorded'}.${others}${cached}`,
+    ),
+    ...labelled('Held by', tabulatePlaces(groupByPlace(pinned.holders))),
+    ...labelled('By test', byTest.length > 1 ? tests.join(', ') + moreTests : ''),
+  ];
+}
+
+/** For a run that passed: the highest peak of its programs, and who held most of it. */
+export function notePeak({ cases }: RunRecord): LabelledLine[] {
+  const traced = cases.flatMap(({ id, program }) => (program?.pinned ? { id, ...program.pinned } : []));
+  const [highest] = traced.sort((a, b) => b.peakBytes - a.peakBytes);
+  if (!highest) return [];
+  const { id, peakBytes, complete, holders, at } = highest;
+  const where = traced.length > 1 ? `, in ${id}` : '';
+  return [
+    ...labelled('Peak', `${formatBytes(peakBytes)} pinned${where}${complete ? '' : ', as far as was recorded'}`),
+    ...labelled('Held by', at === 'peak' ? tabulatePlaces(groupByPlace(holders), 3) : ''),
+  ];
+}
+
+/** Holders that lead with the same line as one, largest first. One with no stack comes last. */
+export function groupByPlace(holders: readonly Holder[]): Holder[] {
+  const groups = [...groupBy(holders, ({ stack, thread }) => formatStack(stack, thread)).values()].map(mergeHolders);
+  // Pools take address space and no bytes, so a great many of them outweigh a few small buffers.
+  const weigh = ({ bytes, pools, stack, thread }: Holder): number =>
+    stack.length > 0 || thread ? bytes + pools * POOL_WEIGHT : -1;
+  return groups.sort((a, b) => weigh(b) - weigh(a));
+}
+
+/** The rows add up to the total. */
+function tabulatePlaces(places: readonly Holder[], most = MOST_PLACES): string {
+  const shown = places.length > most + 1 ? places.slice(0, most) : places;
+  const rest = places.slice(shown.length);
+  const rows = [
+    ...shown.map((holder) => [formatBytes(holder.bytes), describeCount(holder), describePlace(holder)]),
+    ...(rest.length > 0 ? [[formatBytes(sumOf(rest).bytes), describeCount(sumOf(rest)), 'other places']] : []),
+  ];
+  const widthOf = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
+  return rows
+    .map(([bytes = '', count = '', place]) => `${bytes.padEnd(widthOf(0))}  ${count.padEnd(widthOf(1))}  ${place}`)
+    .join('\n');
+}
+
+function describeCount({ count, pools }: Amount): string {
+  return [count > 0 && countOf(count, 'buffer'), pools > 0 && countOf(pools, 'pool')].filter(Boolean).join(', ');
+}
+
+/** `io.py:14 in load (test_small[0], test_small[1] and 3 more; gw0)`. A test that the line already names is left out. */
+export function describePlace({ stack, thread, tests, testCount, processes }: Holder): string {
+  if (stack.length === 0 && !thread) return 'other places';
+  const names = tests.slice(0, testCount > 3 ? 2 : 3).map((test) => clip(test.replace(/^[^[]*::/, ''), 40));
+  const isNamed = testCount === 1 && names[0] === leadingFrame(stack)?.function;
+  const more = testCount > names.length ? ` and ${formatCount(testCount - names.length)} more` : '';
+  const who = [!isNamed && names.join(', ') + more, listSome(processes.toSorted(), 4)].filter(Boolean).join('; ');
+  return cleanLine(`${clip(formatStack(stack, thread), 130)}${who ? ` (${who})` : ''}`);
+}

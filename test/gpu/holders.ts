@@ -1,0 +1,171 @@
+// Who holds the pinned memory, in programs written as users write them. Needs Linux, a GPU, a CUDA toolkit in
+// /usr/local/cuda, and PyTorch, CuPy, cuda.core, numba and pytest-xdist in `python`.
+import { deepStrictEqual, doesNotMatch, match, ok } from 'node:assert';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { exec, pytest } from '../../harness/index.js';
+import { packageRoot } from '../../harness/package.js';
+import { leadingFrame } from '../../harness/record/place.js';
+import { inScratch } from '../../harness/scratch.js';
+import { renderTerminal } from '../../reports/index.js';
+
+const MIB = 2 ** 20;
+const cwd = join(packageRoot(), 'test/gpu/programs');
+
+/** The largest holder is at the line of `file` that is marked. */
+function leads({ holders }, file) {
+  const line =
+    readFileSync(join(cwd, file), 'utf8')
+      .split('\n')
+      .findIndex((text) => text.endsWith(' holder')) + 1;
+  const frame = leadingFrame(holders[0].stack);
+  deepStrictEqual([frame.file, frame.line], [file, line]);
+}
+
+function agreesWithShmem({ holders }, output) {
+  const grown = Number(/RssShmem grew by (\d+)/.exec(output)[1]);
+  ok(
+    Math.abs(grown - holders[0].bytes) <= 4 * MIB,
+    `RssShmem grew by ${grown}, and the ledger has ${holders[0].bytes}`,
+  );
+}
+
+const python =
+  (...words) =>
+  (options) =>
+    exec(['python', ...words], options);
+const suite =
+  (...words) =>
+  (options) =>
+    pytest(['leaking_suite.py', '-q', '--tb=line', '-p', 'no:cacheprovider', ...words], options);
+
+const CHECKS = {
+  'a PyTorch loop that keeps its batches': [
+    python('keeps_batches.py', 'keep'),
+    ({ pinned, output, warnings }) => {
+      leads(pinned, 'keeps_batches.py');
+      agreesWithShmem(pinned, output);
+      match(warnings, /grows steadily at keeps_batches.py/);
+    },
+  ],
+  'the same loop with no leak': [
+    python('keeps_batches.py'),
+    ({ pinned, warnings }) => {
+      ok(pinned.peakBytes < 40 * MIB);
+      doesNotMatch(warnings, /grows/);
+    },
+  ],
+  "a DataLoader's thread": [
+    python('loader.py'),
+    ({ pinned, warnings }) => {
+      match(pinned.holders[0].thread, /DataLoader/);
+      doesNotMatch(warnings, /grows/);
+    },
+  ],
+  numba: [
+    python('with_numba.py'),
+    ({ pinned, output }) => {
+      leads(pinned, 'with_numba.py');
+      agreesWithShmem(pinned, output);
+    },
+  ],
+  'two torchrun ranks': [
+    python('-m', 'torch.distributed.run', '--nproc-per-node=2', '--master-addr=127.0.0.1', 'ranks.py'),
+    ({ pinned }) => {
+      leads(pinned, 'ranks.py');
+      deepStrictEqual([pinned.holders[0].bytes, pinned.holders[0].processes], [192 * MIB, ['rank 1', 'rank 0']]);
+    },
+  ],
+  'a killed CuPy program': [
+    python('killed.py'),
+    ({ pinned }) => {
+      leads(pinned, 'killed.py');
+      deepStrictEqual([pinned.at, pinned.heldBytes], ['death', 1024 * MIB]);
+    },
+  ],
+  'leaking tests': [
+    suite(),
+    ({ pinned }) => {
+      leads(pinned, 'leaking_suite.py');
+      deepStrictEqual(
+        pinned.byTest.map(({ bytes, pools }) => [bytes / MIB, pools]),
+        [
+          [512, 0],
+          [96, 1],
+          [64, 0],
+          [64, 0],
+          [64, 0],
+        ],
+      );
+    },
+  ],
+  'leaking tests with -n 2': [
+    suite('-n', '2'),
+    ({ pinned }) => {
+      leads(pinned, 'leaking_suite.py');
+      match(pinned.holders[0].processes[0], /^gw[01]$/);
+    },
+  ],
+  'a C++ program': [
+    async (options) => {
+      const [program, cuda] = [`${options.out}-program`, '/usr/local/cuda'];
+      const libraries = [
+        `-L${cuda}/lib64`,
+        `-L${cuda}/lib64/stubs`,
+        '-lcudart_static',
+        '-lcuda',
+        '-ldl',
+        '-lrt',
+        '-pthread',
+      ];
+      await execa('g++', ['-g', '-O1', 'accounting.cpp', `-I${cuda}/include`, ...libraries, '-o', program], { cwd });
+      return exec([program], options);
+    },
+    ({ pinned }) => {
+      leads(pinned, 'accounting.cpp');
+      deepStrictEqual(
+        pinned.holders.map(({ bytes, pools }) => [bytes / MIB, pools]),
+        [
+          [128, 0],
+          [64, 0],
+          [32, 0],
+          [0, 1],
+        ],
+      );
+      deepStrictEqual(pinned.peakBytes, 400 * MIB);
+    },
+  ],
+};
+
+await inScratch('holders', (folder) =>
+  Promise.all(
+    Object.entries(CHECKS).map(async ([name, [start, check]], index) => {
+      let [output, report] = ['', ''];
+      try {
+        const onOutput = (text) => {
+          output += text;
+        };
+        const record = await start({
+          out: join(folder, String(index)),
+          cwd,
+          timeout: '90s',
+          onOutput,
+          env: { OMP_NUM_THREADS: '2', PYTHONDONTWRITEBYTECODE: '1' },
+        });
+        report = renderTerminal(record, { color: false });
+        check({
+          pinned: record.cases[0].program.pinned,
+          output,
+          warnings: record.warnings.map(({ text }) => text).join('\n'),
+        });
+        console.log(
+          `ok      ${name}\n${process.argv.includes('--verbose') ? output.slice(-1000) + report : ''}`.trimEnd(),
+        );
+      } catch (error) {
+        console.log(`FAILED  ${name}: ${error.message}\n${output.slice(-1500)}${report}`);
+        process.exitCode = 1;
+      }
+    }),
+  ),
+);

@@ -1,0 +1,133 @@
+// Who holds the pinned memory, through the real tracer on the simulator.
+import { beforeAll, describe, expect, test } from 'vitest';
+import { isSteady } from '../../../harness/diagnosis/program/growth.js';
+import { exec } from '../../../harness/index.js';
+import { answerLines } from '../../../reports/index.js';
+import { LINUX, scratch } from '../../support/cli.js';
+import { buildSimulated } from '../../support/tracer.js';
+
+const MIB = 2 ** 20;
+const FAIL = [`pin=${2 ** 50}`, 'say=CUDA error: out of memory', 'exit=1'];
+let program = '';
+beforeAll(async () => {
+  ({ program } = await buildSimulated());
+});
+
+async function trace(command, options = {}) {
+  const record = await exec(command, { out: scratch(), simulate: true, ...options });
+  const said = Object.fromEntries(answerLines(record).map(({ label, text }) => [label, text]));
+  return { record, said, ...record.cases[0].program, warnings: record.warnings };
+}
+
+/** Runs each script as a process: `together`, or in turn. */
+function several(together, ...scripts) {
+  const code = `for (const [rank, words] of JSON.parse(process.argv[2]).entries()) child_process.${together ? 'spawn' : 'spawnSync'}(process.argv[1], words, { env: { ...process.env, RANK: rank } })`;
+  return [process.execPath, '-e', code, program, JSON.stringify(scripts)];
+}
+
+test('an OOM has the holders of its moment, and a pass those of its peak', async () => {
+  const script = [`pin=${8 * MIB}`, 'reset', `pin=${MIB}`, `from-pool=${2 * MIB}`];
+  const failed = await trace([program, ...script, ...FAIL]);
+  expect(failed.pinned).toMatchObject({ at: 'oom', peakBytes: 8 * MIB, heldBytes: 3 * MIB, complete: true });
+  expect(failed.pinned.holders.map(({ bytes, count, pools }) => [bytes / MIB, count, pools])).toEqual([
+    [2, 1, 0],
+    [1, 1, 0],
+    [0, 0, 1],
+  ]);
+  expect(failed.said.Pinned).toBe('3 MiB at the OOM, and 8 MiB at the peak.');
+  const passed = await trace([program, ...script]);
+  expect(passed.pinned).toMatchObject({ at: 'peak', heldBytes: 8 * MIB });
+});
+
+test('a crash has the holders of its last moment', async () => {
+  const { pinned } = await trace([program, `pin=${8 * MIB}`, 'reset', `pin=${MIB}`, 'abort']);
+  expect(pinned).toMatchObject({ at: 'death', heldBytes: MIB, holders: [{ bytes: MIB, count: 1, processes: [] }] });
+});
+
+test('processes add up only while they run together', async () => {
+  const inTurn = await trace(several(false, [`pin=${MIB}`, 'abort'], [`pin=${2 * MIB}`], [`pin=${3 * MIB}`]));
+  expect(inTurn.pinned).toMatchObject({ peakBytes: 3 * MIB, holders: [{ processes: ['rank 2'] }] });
+  const together = await trace(several(true, [`pin=${MIB}`, 'sleep=3000', 'abort'], ['sleep=1000', `pin=${2 * MIB}`]));
+  expect(together.pinned).toMatchObject({
+    peakBytes: 3 * MIB,
+    holders: [{ count: 2, processes: ['rank 1', 'rank 0'] }],
+  });
+});
+
+test('the figures stay exact when the ledger is thinned', async () => {
+  const { pinned, record } = await trace([
+    program,
+    `pin=${8 * MIB}`,
+    'reset',
+    `pin=${MIB}`,
+    'churn=150000',
+    `pin=${MIB}`,
+    ...FAIL,
+  ]);
+  expect(pinned).toMatchObject({ peakBytes: 8 * MIB, heldBytes: 2 * MIB, complete: true });
+  expect(record.cases[0].facts.ledger.peakAtMostBytes).toBe(8 * MIB);
+});
+
+test('frees that keep failing are a warning', async () => {
+  expect((await trace([program, 'misuse'])).warnings).toEqual([]);
+  const { warnings } = await trace([program, 'misuse', 'misuse', 'misuse']);
+  expect(warnings[0].text).toMatch(/^3 frees failed.*cuMemFreeHost returned status 1/);
+});
+
+test('a pin that fails with another status is listed', async () => {
+  const { failedPins } = await trace([program, 'pin=0', `pin=${2 ** 50}`]);
+  expect(failedPins).toMatchObject([{ api: 'cuMemHostAlloc', status: 1, bytes: 0 }]);
+});
+
+test('a GPU-memory OOM does not lead with pinned holders', async () => {
+  const { said, pinned } = await trace([program, `pin=${MIB}`, `alloc-async=${2 ** 35}`, ...FAIL.slice(1)], {
+    simulate: 'gpu-memory=16GiB',
+  });
+  expect([pinned.heldBytes, said['First OOM'], said['Held by']]).toEqual([
+    MIB,
+    expect.stringContaining('cuMemAllocAsync'),
+    undefined,
+  ]);
+});
+
+test('nothing traced, no figures', async () => {
+  expect((await trace([program, `pin=${MIB}`], { trace: 'off' })).pinned).toBeUndefined();
+});
+
+describe('growth', () => {
+  const LEAK = {
+    unit: 'bytes',
+    highest: 400 * MIB,
+    last: 400 * MIB,
+    steps: 50,
+    quartersMs: [3000, 4000, 5000, 6000],
+    pinsDuring: 50,
+    pinsAfter: 0,
+    processEndMs: 6500,
+  };
+  test.each([
+    ['a leak', {}, true],
+    ['a leak that speeds up', { quartersMs: [3000, 5000, 5700, 6000] }, true],
+    ['leaked pools', { unit: 'pools', highest: 50, last: 50 }, true],
+    ['a warm-up', { quartersMs: [10, 20, 30, 40] }, false],
+    ['a cache that levels off', { quartersMs: [100, 300, 1200, 6000] }, false],
+    ['a working set that is given back', { last: 0 }, false],
+    ['a ring of buffers that is then reused', { pinsAfter: 500 }, false],
+    ['a few large buffers', { steps: 5 }, false],
+    ['a few small ones', { highest: 4096, last: 4096 }, false],
+  ])('%s', (_, changes, expected) => {
+    expect(isSteady({ ...LEAK, ...changes })).toBe(expected);
+  });
+
+  test.runIf(LINUX)('is a warning of a run that passes', async () => {
+    const { warnings } = await trace([
+      program,
+      ...Array(16)
+        .fill([`pin=${MIB}`, 'sleep=60'])
+        .flat(),
+    ]);
+    expect(warnings).toMatchObject([
+      { kind: 'growth', text: expect.stringMatching(/grows steadily at .* a second, to 16 MiB/) },
+    ]);
+  });
+});
