@@ -61,7 +61,17 @@ export type Occurrence = {
   variables: Record<string, string>;
   /** The limits that the run was under, as a shell would set them. */
   limits: string[];
+  /** Absent when a healthy driver should run the program. */
+  ownUse?: OwnUse | undefined;
 };
+
+/**
+ * How the program brings the failure on itself.
+ * - `holds`: what it has not released fills the resource. `may-hold`: that was not tested.
+ * - `asks`: it asks for more than a limit allows.
+ * - `misuses`: the call breaks CUDA's rules.
+ */
+export type OwnUse = 'holds' | 'may-hold' | 'asks' | 'misuses';
 
 /** Why a reproducer is verified no further than it is. */
 export type Shortfall =
@@ -78,9 +88,10 @@ export type PlanSize = { steps: number; cycles: number };
  * - `fails`: the failure shows here.
  * - `necessary`: without it, the plan passed or failed in another way.
  * - `supports`: the failing step cannot run without it.
+ * - `releases`: without it, the plan would leak what the original released.
  * - `untested`: the shrinking stopped first.
  */
-export type Need = 'fails' | 'necessary' | 'supports' | 'untested';
+export type Need = 'fails' | 'necessary' | 'supports' | 'releases' | 'untested';
 
 export type ReproProgress =
   | { type: 'preparing'; case: string }

@@ -53,6 +53,7 @@ function needOf({ line }: Instruction, { shrunk, witness }: Investigation): Need
   const answer = shrunk.needs.get(line);
   if (witness?.step?.line === line) return 'fails';
   if (answer === 'invalid') return 'supports';
+  if (answer === 'leaks') return 'releases';
   return answer === 'passes' || answer === 'differs' ? 'necessary' : 'untested';
 }
 

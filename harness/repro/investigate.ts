@@ -1,6 +1,5 @@
 // All that `repro` finds out by running things: it shrinks the plan, prints it as C++, then builds and runs that.
 
-import { listLimits } from '../diagnosis/limits.js';
 import type { Plan } from '../plan/plan.js';
 import { sizeOf } from '../plan/plan.js';
 import { visibilityFor } from '../probe/try.js';
@@ -10,6 +9,7 @@ import { type Shrunk, shrinkPlan, untilStopped } from '../shrink/shrink.js';
 import { BuildError } from '../toolchain/error.js';
 import { type Budget, startBudget } from './budget.js';
 import { type Compiled, compileSource } from './compile.js';
+import { findOwnUse } from './fault.js';
 import type { Evidenced } from './redact/record.js';
 import { type Replay, replayPlan } from './replay.js';
 import { optionsFor } from './source/options.js';
@@ -54,13 +54,15 @@ export async function investigate(task: ReproTask): Promise<Investigation> {
         : { plan, confirmation: [], attempts: [], needs: new Map(), finished: false };
     const witness = shrunk.attempts.find(({ same }) => same);
     const here = stage.ready && witness ? stage : undefined;
+    const result = witness?.result ?? evidenced.shown;
     const occurrence: Occurrence = {
       record: here ? { ...record, environment: here.environment, simulated: here.simulated } : record,
-      result: witness?.result ?? evidenced.shown,
+      result,
       original: evidenced.shown,
       recurred: here !== undefined,
       variables: visibilityFor(failed),
-      limits: listLimits(failed.evidence?.start, failed.explanation?.cause),
+      limits: subject.limits,
+      ownUse: findOwnUse(shrunk, witness?.step, result),
     };
     const program = printProgram(shrunk.plan, optionsFor(occurrence.result, here?.launcher ?? record.settings));
     const source = `${comment(occurrence)}\n${program}`;
@@ -79,6 +81,7 @@ function shrink({ subject, onProgress }: ReproTask, replay: Replay, budget: Budg
   let tryNumber = 0;
   return shrinkPlan(plan, {
     leastTries: Math.max(LEAST_TRIES, inRun ? triesToRuleOut(inRun.tries) : 0),
+    isTraced: failed.program !== undefined,
     attempt(candidate, stage) {
       onProgress({ type: 'trying', stage, tryNumber: ++tryNumber, size: sizeOf(best) });
       const hurried = stage === 'shrinking';

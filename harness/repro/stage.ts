@@ -1,4 +1,5 @@
 // Sets this machine up as the run had it, as far as that is safe and possible, and says where it differs.
+
 import { existsSync } from 'node:fs';
 import { compareLimits } from '../diagnosis/limits.js';
 import { UserError } from '../errors.js';
@@ -12,6 +13,7 @@ import type { RunRecord } from '../record/schema.js';
 import { cite } from '../text/printable.js';
 import { BuildError } from '../toolchain/error.js';
 import type { Subject } from './subject.js';
+import { omitLimits } from './trace/limits.js';
 
 export type Overrides = NativeChoice & { stallTimeoutMs: number | undefined; floorBytes: number | undefined };
 
@@ -21,7 +23,7 @@ export type Stage = { notes: string[]; native: Native | undefined; simulate: str
 );
 
 export async function prepareReplay(
-  { record, failed }: Subject,
+  { record, failed, replayed }: Subject,
   overrides: Overrides,
   scratch: string,
   signal: AbortSignal | undefined,
@@ -49,7 +51,11 @@ export async function prepareReplay(
   if (problem) return { ready: false, reason: problem.message, notes, native, simulate };
 
   const environment = { ...describeHost(), compiler: native.compiler, driver, devices, counters };
-  notes.push(...compareLimits(failed, counters), ...compareMachines(record.environment, environment));
+  const unreplayed = { ...failed, evidence: failed.evidence && { start: omitLimits(failed.evidence.start, replayed) } };
+  notes.push(
+    ...compareLimits(unreplayed, omitLimits(counters, replayed)),
+    ...compareMachines(record.environment, environment),
+  );
   if (simulated !== record.simulated)
     notes.push(`The run was ${record.simulated ? 'on the simulator' : 'on a real driver'}, and these tries were not.`);
   return { ready: true, launcher, environment, simulated, notes, native, simulate };

@@ -2,10 +2,12 @@
 
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { listLimits } from '../diagnosis/limits.js';
 import { UserError } from '../errors.js';
 import { matchesGlob } from '../files/glob.js';
 import { readPlanFile } from '../plan/file.js';
 import type { Plan } from '../plan/plan.js';
+import type { Snapshot } from '../record/evidence.js';
 import { caseFolder, TRY_FILES } from '../record/layout.js';
 import { findLeadingCase } from '../record/leading.js';
 import type { CaseRecord, RunRecord } from '../record/schema.js';
@@ -13,6 +15,7 @@ import { isFailure, isProgramKind } from '../record/vocabulary.js';
 import { listSome } from '../text/format.js';
 import { cite } from '../text/printable.js';
 import { readTrace } from '../trace/read.js';
+import { chooseLimits, omitLimits } from './trace/limits.js';
 import { planFromTrace } from './trace/plan.js';
 
 export type Subject = {
@@ -21,6 +24,10 @@ export type Subject = {
   plan: Plan;
   /** What the reader should know of where the plan came from. */
   notes: string[];
+  /** The limits that the failure was under. */
+  limits: string[];
+  /** Those that the plan sets itself, as they were at the failure. */
+  replayed: Snapshot;
   /** Why trying the plan again could show nothing. */
   obstacle: string | undefined;
 };
@@ -41,7 +48,8 @@ export function chooseCase(record: RunRecord, patterns: readonly string[]): Case
 export function readSubject(record: RunRecord, failed: CaseRecord): Subject {
   if (isProgramKind(failed.kind)) return readTraced(record, failed);
   const { plan } = readPlanFile(requireFile(record, failed, TRY_FILES.plan));
-  return { record, failed, plan, notes: [], obstacle: findObstacle(failed) };
+  const limits = listLimits(failed.evidence?.start, failed.explanation?.cause);
+  return { record, failed, plan, notes: [], limits, replayed: {}, obstacle: findObstacle(failed) };
 }
 
 function readTraced(record: RunRecord, failed: CaseRecord): Subject {
@@ -56,7 +64,27 @@ function readTraced(record: RunRecord, failed: CaseRecord): Subject {
     throw new UserError(`${id} did not fail in a driver call, so replaying its calls would show nothing.`);
   const journal = readTrace(requireFile(record, failed, program.trace.file), program.trace.oomIndex);
   if (!journal) throw new UserError(`The trace of ${id} is empty, so there is nothing to replay.`);
-  return { record, failed, ...planFromTrace(journal), obstacle: undefined };
+  const replayed = chooseLimits(failed);
+  const { plan, notes } = planFromTrace(journal, replayed);
+  const cause = failed.explanation?.cause;
+  const atStart = failed.evidence?.start;
+  // The probe that looked at the machine was started as the program was.
+  const given = listLimits({ ...atStart, ...record.environment.counters }, cause);
+  const stated = listLimits(replayed, cause).map((limit) =>
+    given.includes(limit) ? limit : `${limit}, which the program set on itself`,
+  );
+  return {
+    record,
+    failed,
+    plan,
+    notes: [
+      ...notes,
+      ...stated.map((limit) => `The program was under ${limit}. The plan's \`limit\` step leaves as much room.`),
+    ],
+    limits: [...stated, ...listLimits(omitLimits(atStart, replayed), cause)],
+    replayed,
+    obstacle: undefined,
+  };
 }
 
 function requireFile({ folder }: RunRecord, failed: CaseRecord, file: string): string {

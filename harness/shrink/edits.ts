@@ -36,6 +36,16 @@ export function repeatOnly(plan: Plan, failing: Instruction): Plan {
   return cycles < 3 ? plan : { setup: steps.slice(0, -1), cycles, cycle: steps.slice(-1), teardown: [] };
 }
 
+/** Without all that the plan both makes and releases: what is left is what it leaks. */
+export function keepLeaks(plan: Plan): Plan {
+  const releasedBy = (instruction: Instruction): string[] =>
+    signatureOf(instruction).parameters.flatMap(({ name, releases }) =>
+      releases ? (instruction.args[name] ?? []) : [],
+    );
+  const released = new Set(instructionsOf(plan).flatMap(releasedBy));
+  return keepSteps(plan, (each) => releasedBy(each).length === 0 && !released.has(each.result ?? ''));
+}
+
 /** One cycle, with no repeat block around it. */
 export function unroll({ setup, cycle, teardown }: Plan): Plan {
   return { setup: [...setup, ...cycle.map(once), ...teardown], cycles: 0, cycle: [], teardown: [] };

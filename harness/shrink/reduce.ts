@@ -1,6 +1,15 @@
 // Offers edits in the order of their likely gain, until none is accepted.
 import { instructionsOf, type Plan } from '../plan/plan.js';
-import { evenSizes, keepSteps, listHoists, listSimplifications, repeatOnly, sliceTo, unroll } from './edits.js';
+import {
+  evenSizes,
+  keepLeaks,
+  keepSteps,
+  listHoists,
+  listSimplifications,
+  repeatOnly,
+  sliceTo,
+  unroll,
+} from './edits.js';
 import { fold, unfold } from './fold.js';
 import type { Answer, Search } from './search.js';
 
@@ -11,7 +20,9 @@ const LONG_PLAN_STEPS = 40;
 
 export async function reduce(search: Search, needs: Needs): Promise<void> {
   const failing = search.witness.step;
-  for (const guess of failing ? [sliceTo(search.best, failing), repeatOnly(search.best, failing)] : []) {
+  for (const guess of failing
+    ? [sliceTo(search.best, failing), repeatOnly(search.best, failing), keepLeaks(search.best)]
+    : []) {
     if ((await search.offer(guess)) === 'accepted') break;
   }
   for (let before: Plan | undefined; before !== search.best; ) {

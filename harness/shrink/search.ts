@@ -1,14 +1,16 @@
 // The smallest plan so far, and the rule by which a candidate replaces it.
+
 import { findMistake } from '../plan/check.js';
 import { type Instruction, instructionsOf, MAX_CYCLES, type Plan } from '../plan/plan.js';
 import { printPlan } from '../plan/print.js';
 import { keepSteps } from './edits.js';
 import { findFlaws } from './flaws.js';
+import { watchLeaks } from './held.js';
 import type { Attempt } from './measure.js';
 import { EXHAUSTIONS } from './model.js';
 
-/** `invalid`: it was not run, because it lacks the failing step or misuses the driver. */
-export type Answer = 'accepted' | 'passes' | 'differs' | 'invalid';
+/** Not run: `invalid` lacks the failing step or misuses the driver, and `leaks` keeps what the original released. */
+export type Answer = 'accepted' | 'passes' | 'differs' | 'invalid' | 'leaks';
 
 export class Search {
   /** Passes in a row that reject a candidate. */
@@ -16,6 +18,7 @@ export class Search {
   /** No cut goes below this. */
   leastCycles = 0;
   private readonly ownFlaws: Set<string>;
+  private readonly inventsLeak: ReturnType<typeof watchLeaks> | undefined;
   private readonly rejected = new Map<string, Answer>();
 
   constructor(
@@ -23,16 +26,19 @@ export class Search {
     public witness: Attempt,
     private readonly attempt: (plan: Plan) => Promise<Attempt>,
     private readonly onAccept: (plan: Plan) => void,
+    isTraced = false,
   ) {
     // Where a resource really ran out, using it up is the point. Each try checks that it is still that resource.
     const exhausts = (witness.result.explanation?.cause ?? 'unexplained') !== 'unexplained';
     this.ownFlaws = new Set([...findFlaws(best).map(({ key }) => key), ...(exhausts ? EXHAUSTIONS : [])]);
+    this.inventsLeak = exhausts || isTraced ? watchLeaks(best, witness.step) : undefined;
   }
 
   /** Steps that the edit left without their handle, context or data go with it. */
   async offer(edited: Plan): Promise<Answer> {
     const candidate = this.repair(edited);
     if (!candidate || printPlan(candidate) === printPlan(this.best)) return 'invalid';
+    if (this.inventsLeak?.(candidate, this.witness.step)) return 'leaks';
     const plan = this.widen(candidate);
     const key = `${this.repeats} ${printPlan(plan)}`;
     const answer = this.rejected.get(key) ?? (await this.judge(plan));
@@ -57,6 +63,7 @@ export class Search {
       } else if (++hits === hitsNeeded) {
         const fitted = this.fit(plan, attempt);
         if (!fitted) return 'invalid';
+        if (this.inventsLeak?.(fitted, attempt.step)) return 'leaks';
         [this.best, this.witness] = [fitted, attempt];
         this.onAccept(fitted);
         return 'accepted';

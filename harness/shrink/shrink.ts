@@ -14,6 +14,8 @@ export type Trial = {
   /** Passes in a row after which the failure counts as not recurring. */
   leastTries: number;
   onSmaller: (plan: Plan) => void;
+  /** The plan tells what a user's program did, so it gains no leak even where one would do no harm. */
+  isTraced?: boolean;
 };
 
 export type Shrunk = {
@@ -31,7 +33,7 @@ export type Shrunk = {
 
 const MAX_ROUNDS = 3;
 
-export async function shrinkPlan(original: Plan, { attempt, leastTries, onSmaller }: Trial): Promise<Shrunk> {
+export async function shrinkPlan(original: Plan, { attempt, leastTries, onSmaller, isTraced }: Trial): Promise<Shrunk> {
   const confirmation: Attempt[] = [];
   await untilStopped(measure(() => attempt(original, 'confirming'), leastTries, confirmation));
   const unchanged: Shrunk = { plan: original, confirmation, attempts: confirmation, needs: new Map(), finished: false };
@@ -47,6 +49,7 @@ export async function shrinkPlan(original: Plan, { attempt, leastTries, onSmalle
       needs.clear();
       onSmaller(plan);
     },
+    isTraced,
   );
   let attempts = confirmation;
   let finished = false;

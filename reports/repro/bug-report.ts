@@ -11,7 +11,7 @@ import { lookOf } from '../describe/outcomes.js';
 import { type Block, type LabelledLine, labelled, section } from '../text/blocks.js';
 import { formatMarkdown } from '../text/markdown.js';
 import { BUILD_LINES } from './comment.js';
-import { describeObserved, describeSize, describeTries, EXPECTED, NEED_WORDS } from './describe.js';
+import { describeExpected, describeObserved, describeSize, describeTries, NEED_WORDS } from './describe.js';
 
 /** GitHub takes 65,536 characters in an issue. */
 const MAX_SOURCE_LENGTH = 20_000;
@@ -33,7 +33,11 @@ export type BugReport = {
 export function renderBugReport(report: BugReport): string {
   const { result, occurrence, source, output } = report;
   const { record, result: seen, original, limits } = occurrence;
-  const marks = [result.simulated && 'simulated', result.verified === 'none' && 'unverified'].filter(Boolean);
+  const marks = [
+    occurrence.ownUse && occurrence.ownUse !== 'may-hold' && "the program's own use",
+    result.simulated && 'simulated',
+    result.verified === 'none' && 'unverified',
+  ].filter(Boolean);
   const title = `${lookOf(seen).title}${result.failure.api ? ` at ${result.failure.api}` : ''}`;
   const lines = (...groups: LabelledLine[][]): Block[] =>
     groups.flat().length > 0 ? [{ kind: 'lines', lines: groups.flat() }] : [];
@@ -54,7 +58,10 @@ export function renderBugReport(report: BugReport): string {
       ...lines(listSteps(report)),
       ...(source.length <= MAX_SOURCE_LENGTH ? [{ kind: 'log', text: source } as const] : []),
     ]),
-    ...section('Expected', [{ kind: 'paragraph', text: EXPECTED }]),
+    ...section('Expected', [
+      { kind: 'paragraph', text: describeExpected(occurrence) },
+      ...lines(labelled('Next', occurrence.ownUse && seen.explanation?.remedy)),
+    ]),
     ...section('Actual', [
       { kind: 'paragraph', text: describeObserved(seen) },
       ...(output ? [{ kind: 'log', text: clipToEnd(output.split('\n').slice(-6).join('\n'), 1000) } as const] : []),

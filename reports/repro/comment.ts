@@ -3,7 +3,7 @@
 import type { Occurrence } from '../../harness/record/repro.js';
 import { cleanLine, clip } from '../../harness/text/clean.js';
 import { listEnvironment } from '../describe/environment.js';
-import { describeObserved, EXPECTED } from './describe.js';
+import { describeExpected, describeObserved } from './describe.js';
 
 const WIDTH = 116;
 const INDENT = 10;
@@ -22,7 +22,7 @@ export function printComment(occurrence: Occurrence, hide: (text: string) => str
   const entries: [string, string | false | undefined][] = [
     ['Warning', !recurred && 'UNVERIFIED. The failure was not seen again when this file was written.'],
     ['Warning', record.simulated && 'Seen on a simulated driver. It says nothing about a real one.'],
-    ['Expected', EXPECTED],
+    ['Expected', describeExpected(occurrence)],
     ['Observed', describeObserved(result)],
     ['Cause', cause !== 'unexplained' && summary],
     [

@@ -5,53 +5,68 @@ import { findBoundary } from '../../journal/calls.js';
 import type { Journal } from '../../journal/read.js';
 import type { JournalRecord } from '../../journal/record.js';
 import { parsePlan } from '../../plan/parse.js';
-import { type Instruction, MAX_STEPS, type Plan } from '../../plan/plan.js';
+import { type Instruction, MAX_STEPS, type Plan, sizeOf } from '../../plan/plan.js';
 import { printPlan } from '../../plan/print.js';
+import type { Snapshot } from '../../record/evidence.js';
 import { countRuns, fold } from '../../shrink/fold.js';
+import { watchLeaks } from '../../shrink/held.js';
 import { countOf, formatCount, listSome } from '../../text/format.js';
+import { replayLimits } from './limits.js';
 import { reuseNames } from './names.js';
 import { type Translation, translateCalls } from './translate.js';
 
 /** The probe holds less than the program did, so a leak can take it a few more calls. */
 const MARGIN = 0.1;
 
-export function planFromTrace(journal: Journal): { plan: Plan; notes: string[] } {
+/** `limits` are the counters, at the failure, of those that the plan is to set. */
+export function planFromTrace(journal: Journal, limits: Snapshot = {}): { plan: Plan; notes: string[] } {
   const failing = findBoundary(journal);
   if (!failing) throw new UserError('The trace holds no call, so there is nothing to replay.');
   let calls: JournalRecord[] = [...journal.records.filter(({ sequence }) => sequence < failing.sequence), failing];
   for (; ; calls = calls.slice(Math.ceil(calls.length / 4))) {
-    const translation = translateCalls(calls);
+    const translation = translateCalls(calls, calls.length >= failing.sequence);
     if (!translation.hasFailingCall) {
       throw new UserError(
         `The call that failed, ${failing.api}, cannot be replayed: ` +
           'a plan has no such step, or the trace does not show where its arguments came from.',
       );
     }
-    const plan = withMargin(
-      fold({ setup: reuseNames(translation.steps), cycles: 0, cycle: [], teardown: [] }),
-      failing.api,
-    );
-    if (plan.setup.length + plan.cycle.length + plan.teardown.length > MAX_STEPS) continue;
-    // Reading it back checks it, and gives each step its line.
-    return {
-      plan: parsePlan(printPlan(plan), 'the plan from the trace'),
-      notes: describe(translation, calls, failing),
-    };
+    const plan = fold({
+      setup: reuseNames(replayLimits(translation.steps, limits)),
+      cycles: 0,
+      cycle: [],
+      teardown: [],
+    });
+    if (sizeOf(plan).steps > MAX_STEPS) continue;
+    return { plan: numbered(withMargin(plan, failing.api)), notes: describe(translation, calls, failing) };
   }
 }
 
 function withMargin(plan: Plan, failing: string): Plan {
   const { setup, cycles, cycle, teardown } = plan;
   const last = teardown.at(-1) ?? (cycles === 0 ? setup.at(-1) : undefined);
-  if (!last) return { ...plan, cycles: cycles + Math.floor(cycles * MARGIN) };
+  const longer = { ...plan, cycles: cycles + Math.floor(cycles * MARGIN) };
+  if (!last) return longer;
   if (last.step !== failing || !/Create$|Alloc|Reserve$/.test(failing)) return plan;
-  const more: Instruction[] = Array(Math.floor(countRuns(plan, failing) * MARGIN)).fill(last);
-  return cycles === 0
-    ? { ...plan, setup: [...setup, ...more] }
-    : { setup, cycles, cycle, teardown: [...teardown, ...more] };
+  // The call that failed need not be the one that leaks, and repeating it would then make up a leak.
+  const more: Instruction[] = Array(
+    Math.min(Math.floor(countRuns(plan, failing) * MARGIN), MAX_STEPS - sizeOf(plan).steps),
+  ).fill(last);
+  const repeated =
+    cycles === 0 ? { ...plan, setup: [...setup, ...more] } : { setup, cycles, cycle, teardown: [...teardown, ...more] };
+  return watchLeaks(numbered(plan), undefined)(numbered(repeated), undefined) ? longer : repeated;
 }
 
-function describe({ dropped, contexts }: Translation, calls: JournalRecord[], failing: JournalRecord): string[] {
+/** Reading a plan back checks it, and gives each step its line. */
+function numbered(plan: Plan): Plan {
+  return parsePlan(printPlan(plan), 'the plan from the trace');
+}
+
+function describe(
+  { dropped, contexts, contextEnds }: Translation,
+  calls: JournalRecord[],
+  failing: JournalRecord,
+): string[] {
   const kinds = [...dropped].sort((a, b) => b[1] - a[1]).map(([api, count]) => `${api} (${formatCount(count)})`);
   const threads = new Set(calls.map(({ thread }) => thread)).size;
   return [
@@ -59,6 +74,8 @@ function describe({ dropped, contexts }: Translation, calls: JournalRecord[], fa
     calls.length < failing.sequence &&
       `The history was cut: the first ${countOf(failing.sequence - calls.length, 'call')} of the program, and what they held, are not in the plan.`,
     kinds.length > 0 && `Left out, as no plan can make them or their handle is unknown: ${listSome(kinds, 6)}.`,
+    contextEnds > 0 &&
+      `The program ended a context ${countOf(contextEnds, 'time')}. The plan keeps its context, and frees the buffers that went with it.`,
     threads > 1 && `The program made them on ${threads} threads. The plan makes them on one, in the order they began.`,
     contexts.length > 1 && `The program used ${contexts.length} GPUs. The plan keeps the first one's context current.`,
   ].filter((note) => typeof note === 'string');

@@ -12,15 +12,32 @@ export type Translation = {
   hasFailingCall: boolean;
   /** The GPUs whose context the program took, in order. */
   contexts: number[];
+  /** How often the end of a context released something. */
+  contextEnds: number;
 };
 
 /** The plan takes one context at its start, and keeps it. Which one a thread had current is not in a trace. */
 const IN_PROLOGUE = /^cu(Init|DevicePrimaryCtxRetain)$/;
-const NEVER_REPLAYED = /^cu(DevicePrimaryCtxRelease|Ctx(Push|Pop|Get|Set)\w+|Device(Get|GetCount|GetAttribute))$/;
+const LEGACY_STREAM = 1n;
+const NEVER_REPLAYED = /^cu(Ctx(Push|Pop|Get|Set)\w+|Device(Get|GetCount|GetAttribute))$/;
 
-/** `calls` end with the one that failed. */
-export function translateCalls(calls: readonly JournalRecord[]): Translation {
-  const translator = new Translator();
+/** What goes with its context, and the step that releases it. Host pools and their buffers stay. */
+const OF_A_CONTEXT: Record<string, string> = {
+  pages: 'cuMemHostUnregister',
+  pinned: 'cuMemFreeHost',
+  'device-memory': 'cuMemFree',
+  stream: 'cuStreamDestroy',
+};
+/** Any of the calls that free takes a buffer of more than one kind. */
+const FREES: Record<string, string> = {
+  pooled: 'cuMemFreeAsync',
+  pinned: 'cuMemFreeHost',
+  'device-memory': 'cuMemFree',
+};
+
+/** `calls` end with the one that failed. `isWhole`: they begin with the program's first. */
+export function translateCalls(calls: readonly JournalRecord[], isWhole: boolean): Translation {
+  const translator = new Translator(isWhole);
   const dropped = new Map<string, number>();
   let hasFailingCall = false;
   for (const [index, call] of calls.entries()) {
@@ -40,7 +57,13 @@ export function translateCalls(calls: readonly JournalRecord[]): Translation {
     ...contexts.slice(1).map((ordinal) => ({ step: 'cuDevicePrimaryCtxRetain', args: { device: [`gpu${ordinal}`] } })),
     { step: 'cuCtxPushCurrent', args: { context: ['context'] } },
   ];
-  return { steps: [...prologue, ...translator.steps], dropped, hasFailingCall, contexts };
+  return {
+    steps: [...prologue, ...translator.steps],
+    dropped,
+    hasFailingCall,
+    contexts,
+    contextEnds: translator.contextEnds,
+  };
 }
 
 class Translator {
@@ -50,23 +73,61 @@ class Translator {
   /** Names, by kind and address. */
   private readonly handles = new Map<string, string>();
   private named = 0;
+  contextEnds = 0;
+  /** By GPU. */
+  private readonly retains = new Map<number, number>();
+
+  constructor(private readonly isWhole: boolean) {}
 
   /** Whether a plan can make this call. */
   add(call: JournalRecord): boolean {
     const { api, arguments: given } = call;
     const [address = 0n] = given;
-    if (api === 'cuDevicePrimaryCtxRetain') this.contexts.add(Number(BigInt.asUintN(16, address)));
+    const gpu = Number(BigInt.asUintN(16, address));
+    const retains = this.retains.get(gpu) ?? 0;
+    if (api === 'cuDevicePrimaryCtxRetain') {
+      this.contexts.add(gpu);
+      this.retains.set(gpu, retains + 1);
+    }
     if (IN_PROLOGUE.test(api)) return true;
-    // The driver lets cuMemFree take a pool's allocation too.
-    if (api === 'cuMemFree' && this.handles.has(`pooled ${address}`))
-      return this.addStep('cuMemFreeAsync', [address, 1n]);
+    if (call.status === 0) {
+      if (api === 'cuDevicePrimaryCtxRelease') {
+        this.retains.set(gpu, retains - 1);
+        // In a history that was cut, what looks like the last release need not be.
+        return retains === 1 && this.isWhole ? this.endContext() : true;
+      }
+      if (api === 'cuDevicePrimaryCtxReset' || api === 'cuCtxDestroy') return this.endContext();
+      const kind = Object.keys(FREES).find((each) => this.handles.has(`${each} ${address}`));
+      if (kind && FREES[kind] !== api && Object.values(FREES).includes(api)) return this.release(FREES[kind], address);
+    }
     if (api === 'cuMemHostRegister') {
       // A plan has no memory of the program's, so it registers pages of its own.
       if (!this.handles.has(`pages ${address}`)) this.addStep('allocatePages', given.slice(2, 3), address);
     }
-    const added = this.addStep(api, given, call.outputs[0]);
+    // The driver has given this address out again, so the buffer that had it was released by some call that is not here.
+    const [made] = call.outputs;
+    const madeKind = findPlanStep(api)?.result ?? '';
+    if (call.status === 0 && made && this.handles.has(`${madeKind} ${made}`)) this.release(FREES[madeKind], made);
+    const added = this.addStep(api, given, made);
     if (added && api === 'cuMemHostUnregister' && call.status === 0) this.addStep('freePages', [address]);
     return added;
+  }
+
+  /** A trace does not say which context a buffer is of. Freeing too many can lose the failure, but makes up no leak. */
+  private endContext(): true {
+    const before = this.steps.length;
+    for (const key of [...this.handles.keys()]) {
+      const [kind = '', address = ''] = key.split(' ');
+      this.release(OF_A_CONTEXT[kind], BigInt(address));
+    }
+    if (this.steps.length > before) this.contextEnds++;
+    return true;
+  }
+
+  private release(step: string | undefined, address: bigint): boolean {
+    if (step === 'cuMemHostUnregister')
+      return this.addStep(step, [address, 0n]) && this.addStep('freePages', [address]);
+    return step !== undefined && this.addStep(step, step === 'cuMemFreeAsync' ? [address, LEGACY_STREAM] : [address]);
   }
 
   private addStep(name: string, given: readonly bigint[], made?: bigint): boolean {

@@ -5,7 +5,7 @@ import { beforeAll, expect, test } from 'vitest';
 import { printPlan } from '../../../harness/plan/print.js';
 import { planFromTrace } from '../../../harness/repro/trace/plan.js';
 import { buildPart } from '../../../harness/toolchain/build.js';
-import { PROLOGUE, scratch, scratchFile } from '../../support/cli.js';
+import { LINUX, PROLOGUE, scratch, scratchFile } from '../../support/cli.js';
 import { buildSimulated, runOwn } from '../../support/tracer.js';
 import { reproduce, unzipBundle } from './support.js';
 
@@ -52,6 +52,24 @@ test('work that differs only in size is folded when the failure needs two calls'
   expect(read('plan.txt')).toMatch(
     /repeat 4\d\n {2}pinned = cuMemHostAlloc size=\w+\n {2}cuMemFreeHost buffer=pinned\nend\n$/,
   );
+});
+
+test.runIf(LINUX)('a leak under the program’s own limit is told as it was, and as the program’s own', async () => {
+  const before = [`pin=${64 << 20}`, 'reset', `limit-room=${620 << 20}`];
+  const work = [...before, `leak-and-borrow=${64 << 20}`, 'say=cuMemHostAlloc: out of memory', 'exit=1'];
+  const { out, first } = await runOwn(['exec', '--simulate', '--', simulated.program, ...work], { env: simulated.env });
+  expect(first.boundary.bytes).toBe(192 << 20);
+  const { result, read } = await reproduce(out);
+  expect(result).toMatchObject({ verified: 'source', failure: { cause: 'address-space-limit' } });
+  expect(read('plan.txt')).toMatch(/limit .*headroom=\w+\nrepeat \d+\n {2}(\w+ = )?cuMemHostAlloc size=64MiB\nend\n/);
+  expect(result.notes.join()).toContain('ended a context 1 time');
+  expect(result.notes.join()).not.toContain('set it first');
+  for (const text of [read('repro.cpp'), read('bug-report.md')]) {
+    const words = text.replace(/\n\/\/ +/g, ' ').replaceAll('\\', '');
+    expect(words).toMatch(/ulimit -v \d+ \(.*\), which the program set on itself/);
+    expect(words).toContain("The cause is the program's own use: it keeps allocating");
+    expect(words).not.toContain('Every call succeeds');
+  }
 });
 
 test('a replay that passes says so, and still leaves the bundle', async () => {
@@ -139,4 +157,49 @@ test('60,000 calls that repeat are one block, and a failing call that no plan ha
   const { plan } = planFromTrace(journalOf([...calls, ['cuMemHostAlloc', [4096, 0], 0, 2]]));
   expect([plan.cycle.length, plan.cycles >= 30_000]).toEqual([2, true]);
   expect(() => planFromTrace(journalOf([['cuLaunchKernel', [], 0, 2]]))).toThrow('cuLaunchKernel, cannot be replayed');
+});
+
+test.each([
+  ['a reset', [['cuDevicePrimaryCtxReset', [0]]]],
+  ['a destroyed context', [['cuCtxDestroy', [0xc0]]]],
+  [
+    'the last release',
+    [
+      ['cuDevicePrimaryCtxRelease', [0]],
+      ['cuDevicePrimaryCtxRetain', [0], 0xc0],
+    ],
+  ],
+  ['another kind of free', [['cuMemFree', [0x1000]]]],
+  [
+    'a call that is not traced',
+    [
+      ['cuMemHostAlloc', [64, 0], 0x1000],
+      ['cuMemFreeHost', [0x1000]],
+    ],
+  ],
+])('a buffer that went with %s is freed in the plan', (_, ending) => {
+  const calls = [['cuDevicePrimaryCtxRetain', [0], 0xc0], ['cuMemHostAlloc', [4096, 0], 0x1000], ...ending];
+  const { plan } = planFromTrace(journalOf([...calls, ['cuMemHostAlloc', [8192, 0], 0, 2]]));
+  expect(printPlan(plan)).toContain('pinned = cuMemHostAlloc size=4KiB\ncuMemFreeHost buffer=pinned\n');
+});
+
+test('the margin does not repeat a failing call whose buffers were all freed', () => {
+  const calls = Array.from({ length: 40 }, (_, index) => [
+    ['cuMemHostAlloc', [4096 * (index + 1), 0], 4096 * (index + 2)],
+    ['cuMemHostAlloc', [48 << 20, 0], 4096],
+    ['cuMemFreeHost', [4096]],
+  ]).flat();
+  const text = printPlan(planFromTrace(journalOf([...calls, ['cuMemHostAlloc', [48 << 20, 0], 0, 2]])).plan);
+  expect(text.match(/^cuMemHostAlloc size=48MiB/gm)).toHaveLength(1);
+});
+
+test('a limit is set only once the program has given back what would not have fitted under it', () => {
+  const calls = [
+    ['cuMemHostAlloc', [2 ** 30, 0], 4096],
+    ['cuMemFreeHost', [4096]],
+    ['cuMemHostAlloc', [16 << 20, 0], 8192],
+    ['cuMemHostAlloc', [48 << 20, 0], 0, 2],
+  ];
+  const { plan } = planFromTrace(journalOf(calls), { addressSpaceLimit: 2 ** 33, addressSpaceUsed: 2 ** 33 - 2 ** 22 });
+  expect(printPlan(plan)).toMatch(/cuMemFreeHost buffer=pinned\nlimit .*headroom=20MiB\ncuMemHostAlloc size=16MiB\n/);
 });
