@@ -18,7 +18,7 @@ inputs:
   out:
     description: Folder to write to (pinprobe-out for run)
   matrix:
-    description: Which cases, such as full (the default) or quick
+    description: Which cases, such as auto, which suits any runner, or full (the default)
   set:
     description: FACTOR=A,B replaces that factor's values; one a line
   case:
@@ -29,6 +29,8 @@ inputs:
     description: Cycles in each case (default 200)
   repeat:
     description: Fresh processes for each case (default 1)
+  no-settle:
+    description: true adds no tries after a failure to settle its conditions
   devices:
     description: GPUs to run on, such as all or 0,1 (default 0)
   timeout:

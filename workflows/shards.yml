@@ -1,4 +1,5 @@
 # Splits the matrix over several GPU runners, then merges their results. A missing shard is shown and fails the merge.
+# Shards run the full matrix, which needs host pools, and do not settle. For a first look, use linux-gpu.yml.
 # For Windows runners, take the build job, the labels and the probe's name from windows-gpu.yml, and drop the chmod.
 # Copy to .github/workflows/. Replace OWNER with the account that hosts pinprobe, and set the GPU runner's labels.
 name: Pinned memory (shards)

@@ -47,6 +47,8 @@ jobs:
         with:
           probe: ${{ runner.temp }}/pinprobe-build/pinprobe-probe.exe
           out: ${{ runner.temp }}/pinprobe-out
+          # It suits any driver, TCC and CUDA 12 included. A --matrix among the flags replaces it.
+          matrix: auto
           flags: ${{ inputs.flags }}
       - name: Upload the results
         if: always()

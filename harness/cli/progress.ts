@@ -1,4 +1,4 @@
-import type { CaseRecord } from '../record/schema.js';
+import type { TryResult } from '../record/schema.js';
 import { isFailure } from '../record/vocabulary.js';
 import type { Progress } from '../run/job.js';
 import { formatDuration } from '../text/format.js';
@@ -51,12 +51,14 @@ export function showProgress(line: StatusLine, keepAll: boolean): (progress: Pro
       ];
       return line.show([`${place} ${result.id}`, ...details].filter(Boolean).join('  '));
     }
+    if (progress.type === 'settling')
+      return line.print(`[settling ${position}] ${describeTry({ ...progress.result, id: result.id })}`);
     if (isFailure(result)) failed++;
-    if (keepAll || isFailure(result)) line.print(`${place} ${describeCase(result)}`);
+    if (keepAll || isFailure(result)) line.print(`${place} ${describeTry(result)}`);
   };
 }
 
-function describeCase(result: CaseRecord): string {
+function describeTry(result: TryResult & { id: string }): string {
   const { id, outcome, boundary, durationMs } = result;
   const cycle = boundary?.cycle === null ? '' : `, cycle ${boundary?.cycle}`;
   const where = isFailure(result) && boundary ? `  ${boundary.api}${cycle}` : '';

@@ -1,18 +1,34 @@
 import { UserError } from '../errors.js';
+import { chooseAllocators } from '../machine/allocators.js';
+import type { Inspection } from '../machine/inspect.js';
 import { surveyDriver } from '../machine/survey.js';
 import type { Options } from '../options/read.js';
 import { makeRequest } from '../options/request.js';
+import type { Device } from '../record/environment.js';
 import type { CaseHeading } from '../record/schema.js';
-import { presumedDevices, selectCases } from '../run/cases.js';
+import { presumeCases, presumedDevices, selectCases, withAllocators } from '../run/cases.js';
+import { BuildError } from '../toolchain/error.js';
 
-/** The cases that `run` would run with the same options. Only `devices: 'all'` needs a compiler and a driver. */
+/**
+ * The cases that `run` would run with the same options. Only `devices: 'all'` needs a compiler and a driver. `auto`
+ * asks the driver if it can, and else lists the cases of a machine that has host pools.
+ */
 export async function listCases(options: Options, signal: AbortSignal | undefined): Promise<CaseHeading[]> {
   const request = makeRequest(options);
-  let ordinals = presumedDevices(request);
+  const survey = (): Promise<Inspection> => surveyDriver(request, request.stallTimeoutMs, signal);
+  let devices: Device[] = [];
   if (request.devices === 'all') {
-    const { devices, problem, trouble } = await surveyDriver(request, request.stallTimeoutMs, signal);
-    if (devices.length === 0) throw problem ?? new UserError(`Cannot count the devices: ${trouble}.`);
-    ordinals = devices.map(({ ordinal }) => ordinal);
+    const { problem, trouble, ...found } = await survey();
+    if (found.devices.length === 0) throw problem ?? new UserError(`Cannot count the devices: ${trouble}.`);
+    devices = found.devices;
+  } else if (request.matrix === 'auto') {
+    const found = await survey().catch((error) => (error instanceof BuildError ? undefined : Promise.reject(error)));
+    devices = found?.devices.filter(({ ordinal }) => presumedDevices(request).includes(ordinal)) ?? [];
   }
-  return selectCases(request, ordinals).cases.map(({ heading }) => heading);
+  const ordinals = request.devices === 'all' ? devices.map(({ ordinal }) => ordinal) : presumedDevices(request);
+  const { cases } =
+    devices.length === 0
+      ? presumeCases(request)
+      : selectCases(withAllocators(request, chooseAllocators(devices)), ordinals);
+  return cases.map(({ heading }) => heading);
 }

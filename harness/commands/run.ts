@@ -2,7 +2,7 @@ import { RunFolder } from '../folder/folder.js';
 import type { Options, ProgramEntry } from '../options/read.js';
 import { makeRequest } from '../options/request.js';
 import type { RunRecord } from '../record/schema.js';
-import { presumedDevices, selectCases } from '../run/cases.js';
+import { presumeCases } from '../run/cases.js';
 import type { Observer } from '../run/job.js';
 import { prepareRun } from '../run/prepare.js';
 import { runSchedule } from '../run/schedule.js';
@@ -15,7 +15,7 @@ import { saveRun } from './save.js';
  */
 export async function runCases(options: Options, observer: Observer): Promise<RunRecord> {
   const request = makeRequest(options);
-  const run = startRecord(request, selectCases(request, presumedDevices(request)));
+  const run = startRecord(request, presumeCases(request));
   const folder = RunFolder.start(request.out, request.plan?.path);
   try {
     return await runSchedule({

@@ -1,3 +1,4 @@
+import { usesPool } from '../matrix/factors.js';
 import type { ObservedRun } from '../record/schema.js';
 import { countOf, formatCount, formatPercent } from '../text/format.js';
 import { describeProgramAssurance } from './program/overview.js';
@@ -37,6 +38,12 @@ export function describeAssurance({ cases, settings, shards }: ObservedRun): str
   if (programs.length > 0) sentences.push(describeProgramAssurance(programs));
   if (settings.matrix === 'quick')
     sentences.push('The quick matrix can miss a failure that needs three factors at once.');
+  if (settings.matrix === 'auto') {
+    const triedPools = passed.some(({ factors }) => usesPool(factors));
+    sentences.push(
+      triedPools ? 'It can miss a failure that needs four factors at once.' : 'It says nothing of memory pools.',
+    );
+  }
   if (shards && shards.present.length < shards.count) sentences.push('This is only part of a sharded matrix.');
   const skipped = cases.length - passed.length;
   if (skipped > 0) sentences.push(`It says nothing of the ${countOf(skipped, 'skipped case')}.`);

@@ -4,6 +4,7 @@ import { describeAssurance } from './assurance.js';
 import { explainCase } from './causes/explain.js';
 import { findFailures } from './failures.js';
 import { judgeAgain } from './program/judge.js';
+import { describeScope } from './scope.js';
 import { findWarnings } from './warnings.js';
 
 /** Works out every finding from what was observed, replacing any that `run` already holds. It changes nothing. */
@@ -12,6 +13,7 @@ export function diagnose(run: ObservedRun): RunRecord {
   const explained = { ...run, cases, problem: run.problem ?? findProblem(cases) };
   const counts = countCases(cases);
   const result = decideResult(explained, counts);
+  const scope = describeScope(explained);
   return {
     ...explained,
     result,
@@ -20,6 +22,7 @@ export function diagnose(run: ObservedRun): RunRecord {
     ...findFailures(explained),
     warnings: findWarnings(explained),
     assurance: result === 'passed' ? describeAssurance(explained) : null,
+    ...(scope && { scope }),
   };
 }
 
@@ -55,7 +58,9 @@ function decideResult(run: ObservedRun, counts: RunRecord['counts']): RunRecord[
 }
 
 function findFirstOom(cases: readonly CaseRecord[]): RunRecord['firstOom'] {
-  const first = cases.find(({ outcome }) => outcome === 'oom');
+  const ooms = cases.filter(({ outcome }) => outcome === 'oom');
+  // What settling found came after every planned try, wherever its case stands.
+  const first = ooms.find(({ shownTry, triesBeforeSettling = shownTry }) => shownTry <= triesBeforeSettling) ?? ooms[0];
   if (!first) return null;
   return { case: first.id, api: first.boundary?.api ?? 'unknown', cause: first.explanation?.cause ?? 'unexplained' };
 }

@@ -14,28 +14,36 @@ type Witness = {
   factors: Record<string, string>;
   tries: readonly Try[];
   passes: number;
-  failures: number;
+  /** Indexes into `tries`. */
+  failures: number[];
 };
 
-type Hits = ReadonlyMap<Witness, number>;
+/** Which tries of each case, by index, failed in the way under study. */
+type Hits = ReadonlyMap<Witness, readonly number[]>;
 
 type Group = Pick<Failure, 'outcome' | 'api' | 'status' | 'cause'> & {
-  /** How many tries of each case failed this way. */
-  hits: Map<Witness, number>;
+  hits: Map<Witness, number[]>;
   /** The first case whose details show this failure. */
   example?: Witness;
 };
+
+/** One way of failing, and what the cases that could have shown it say of its conditions. */
+export type Study = Group & { peers: Witness[]; inference: Inference };
+
+export function studyFailures(run: ObservedRun, witnesses = listWitnesses(run.cases), gap = findGap(run)): Study[] {
+  return groupTries(witnesses).map((group) => {
+    const peers = listPeers(witnesses, group.hits);
+    return { ...group, peers, inference: inferConditions(observe(peers, group.hits), gap !== undefined) };
+  });
+}
 
 export function findFailures(run: ObservedRun): { failures: Failure[]; conditions: Condition[] } {
   if (!run.cases.some(isFailure)) return { failures: [], conditions: [] };
   const witnesses = listWitnesses(run.cases);
   const gap = findGap(run);
 
-  const failures = groupTries(witnesses).map(({ hits, example, ...way }): Failure => {
-    const peers = listPeers(witnesses, hits);
-    const observations = observe(peers, hits);
-    const inference = inferConditions(observations, gap !== undefined);
-    const masked = observations.filter(({ total }) => total === 0).length;
+  const failures = studyFailures(run, witnesses, gap).map(({ hits, example, peers, inference, ...way }): Failure => {
+    const masked = peers.filter((peer) => peer.passes === 0 && !hits.has(peer)).length;
     const hasCause = way.cause !== null && way.cause !== 'unexplained';
     const isOfPrograms = peers.every(isProgram);
     const failing = peers.filter((peer) => hits.has(peer)).length;
@@ -56,7 +64,7 @@ export function findFailures(run: ObservedRun): { failures: Failure[]; condition
   if (failures.length === 1) return { failures, conditions: failures[0]?.conditions ?? [] };
 
   const hits = new Map(
-    witnesses.map((witness) => [witness, witness.failures] as const).filter(([, count]) => count > 0),
+    witnesses.filter(({ failures }) => failures.length > 0).map((witness) => [witness, witness.failures]),
   );
   const peers = listPeers(witnesses, hits);
   if (peers.every(isProgram)) return { failures, conditions: [] };
@@ -92,7 +100,7 @@ function listWitnesses(cases: readonly CaseRecord[]): Witness[] {
       factors: hasSeveralDevices ? { ...result.factors, device: String(result.device) } : result.factors,
       tries,
       passes: tries.filter(({ outcome }) => outcome === 'passed').length,
-      failures: tries.filter(isFailure).length,
+      failures: tries.flatMap((attempt, index) => (isFailure(attempt) ? index : [])),
     };
   });
 }
@@ -118,12 +126,13 @@ function groupTries(witnesses: readonly Witness[]): Group[] {
   const groups = new Map<string, Group>();
   for (const witness of failing) {
     const shownKey = keyOf(shownTryOf(witness.result));
-    for (const attempt of witness.tries.filter(isFailure)) {
+    for (const index of witness.failures) {
+      const attempt = witness.tries[index] as Try;
       const key = keyOf(attempt);
       const cause = (key === shownKey ? witness.result.explanation?.cause : knownCauses.get(key)) ?? null;
       const group: Group = groups.get(`${key} ${cause}`) ?? { ...attempt, cause, hits: new Map() };
       groups.set(`${key} ${cause}`, group);
-      group.hits.set(witness, (group.hits.get(witness) ?? 0) + 1);
+      group.hits.set(witness, [...(group.hits.get(witness) ?? []), index]);
       if (key === shownKey) group.example ??= witness;
       if (group.api !== attempt.api) group.api = null;
       if (group.status !== attempt.status) group.status = null;
@@ -147,8 +156,13 @@ function isProgram({ result }: Witness): boolean {
 
 function observe(peers: readonly Witness[], hits: Hits): Observation[] {
   return peers.map((witness) => {
-    const { factors, passes, failures } = witness;
-    const failed = hits.get(witness) ?? 0;
-    return { factors, failed, total: failed + passes, others: failures - failed };
+    const { factors, tries, result } = witness;
+    const countFrom = (first: number): Observation['added'] => {
+      const counted = tries.slice(first);
+      const failed = hits.get(witness)?.filter((index) => index >= first).length ?? 0;
+      const passes = counted.filter(({ outcome }) => outcome === 'passed').length;
+      return { failed, total: failed + passes, others: counted.filter(isFailure).length - failed };
+    };
+    return { factors, ...countFrom(0), added: countFrom(result.triesBeforeSettling ?? tries.length) };
   });
 }

@@ -1,4 +1,3 @@
-import { ALLOCATORS } from '../matrix/factors.js';
 import type { Advice } from '../record/checkup.js';
 import type { Environment } from '../record/environment.js';
 import { formatBytes, formatCount } from '../text/format.js';
@@ -55,10 +54,11 @@ export function adviseOn({ counters, devices, wsl }: Environment): Advice[] {
         `GPU ${ordinal} uses MCDM, which is reported to have about 1 TiB of addresses. Give every pool a maxSize.`,
       );
     if (support['host-pool']?.answer === 'yes') continue;
-    const working = ALLOCATORS.filter((allocator) => support[allocator]?.answer === 'yes');
+    // No driver gives pools to a device that has none at all, as under TCC.
+    const update = support['device-pool']?.answer === 'no' ? '' : ' A CUDA 13 driver has host pools.';
     add(
       'allocator',
-      `The default matrix may be skipped on GPU ${ordinal}: ${support['host-pool']?.reason}. Update the driver, or add --set allocator=${working.join(',')}.`,
+      `The default matrix may be skipped on GPU ${ordinal}: ${support['host-pool']?.reason}. \`pinprobe run --matrix auto\` tests what it has.${update}`,
     );
   }
   return advice;

@@ -22,13 +22,19 @@ export function readSupport(notes: Notes, ordinal: number, platform: string): De
   };
   const lacking = (name: string): Support | undefined =>
     notes.has(`missing.${name}`) ? no(`the driver has no ${name}`) : undefined;
-  const pools = lacking('cuMemPoolCreate') ?? byAttribute('pools', 'memory pools');
+  const apiVersion = Number(notes.get('driver.apiVersion'));
+  const reported = lacking('cuMemPoolCreate') ?? byAttribute('pools', 'memory pools');
+  const isTcc = notes.get(`device${ordinal}.driverModel`) === 'TCC';
+  const pools = reported.answer === 'no' && isTcc ? no('the TCC driver model has no memory pools') : reported;
   const ifPools = (support: Support): Support => (pools.answer === 'no' ? pools : support);
-  const hostPool = ifPools(byAttribute('hostPools', 'host memory pools (CUDA 13)'));
+  const hostAnswer = byAttribute('hostPools', 'host memory pools');
+  const isTooOld = hostAnswer.answer !== 'yes' && apiVersion < 13_000;
+  const hostPool = ifPools(
+    isTooOld ? { ...hostAnswer, reason: 'host pools came with CUDA 13, and the driver is older' } : hostAnswer,
+  );
   const onlyTrying = unknown('the driver has the calls, and only trying them tells');
   const checkpoint =
     platform === 'linux' ? (lacking('cuCheckpointProcessLock') ?? onlyTrying) : no('CUDA checkpoints need Linux');
-  const apiVersion = Number(notes.get('driver.apiVersion'));
   const numaPool =
     apiVersion < 12_020 ? no('NUMA locations came with CUDA 12.2') : byAttribute('numaPools', 'NUMA memory pools');
   return {
@@ -63,10 +69,11 @@ export function skipIfUnsupported(result: TryResult, factors: Factors, device: D
     );
   });
   if (!need) return result;
+  const doubt = need === 'host-pool' ? `; ${device.support[need]?.reason}` : '';
   return {
     ...result,
     outcome: 'skipped',
-    message: describeUnsupported(need, `${boundary.api} gave ${formatStatus(boundary)}`, device),
+    message: describeUnsupported(need, `${boundary.api} gave ${formatStatus(boundary)}${doubt}`, device),
   };
 }
 

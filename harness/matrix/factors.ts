@@ -35,7 +35,8 @@ export type Factor = {
   allows?: (value: string, values: Values) => boolean;
 };
 
-export const ALLOCATORS = ['host-pool', 'numa-pool', 'default-pool', 'host-alloc', 'host-register'] as const;
+export const CLASSIC_ALLOCATORS = ['host-alloc', 'host-register'] as const;
+export const ALLOCATORS = ['host-pool', 'numa-pool', 'default-pool', ...CLASSIC_ALLOCATORS] as const;
 /** Crossed by default, and always part of a case's id, in this order. */
 export const DEFAULT_FACTORS: readonly FactorName[] = ['stream', 'access', 'trim', 'reset', 'pool'];
 

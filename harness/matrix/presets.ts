@@ -1,4 +1,4 @@
-import { ALLOCATORS, type FactorName } from './factors.js';
+import { ALLOCATORS, CLASSIC_ALLOCATORS, type FactorName } from './factors.js';
 
 export type Levels = Partial<Record<FactorName, readonly string[]>>;
 
@@ -8,7 +8,7 @@ const STREAMS = ['legacy', 'per-thread', 'nonblocking'];
 const POOLS = ['fresh', 'reuse'];
 const BOTH = ['off', 'on'];
 
-/** What each `--matrix` sets. `--set` replaces any of it. `quick` also keeps only enough cases to cover every pair. */
+/** What each `--matrix` sets. `--set` replaces any of it. `quick` and `auto` run only some of the combinations. */
 export const PRESETS: Readonly<Record<string, Levels>> = {
   full: {},
   quick: {},
@@ -22,4 +22,6 @@ export const PRESETS: Readonly<Record<string, Levels>> = {
   regions: { ...ONE, region: ['host', 'ipc'], offset: ['0', '64KiB'], claim: ['rest', '4KiB'] },
   checkpoint: { ...ONE, allocator: ALLOCATORS, checkpoint: ['on', 'migrate'] },
   gpus: { ...ONE, allocator: ALLOCATORS, copy: ['on'], gpus: ['one', 'all'] },
+  // Until the driver has said which pool allocator works.
+  auto: { allocator: ['host-pool', ...CLASSIC_ALLOCATORS] },
 };

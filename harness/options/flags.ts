@@ -65,6 +65,7 @@ export const FLAGS = {
     help: 'Fresh processes for each case (default 1)',
     read: (text: string) => readCount('repeat', text, 10_000),
   },
+  'no-settle': { takes: 'switch', help: 'Add no tries after a failure to settle its conditions' },
   devices: { takes: 'list', value: 'all|0,1', help: 'GPUs to run on (default 0)', read: readDevices },
   timeout: {
     takes: 'value',
@@ -176,7 +177,7 @@ const OF_ANY_RUN = [
 
 /** Which options each command takes. */
 export const COMMAND_FLAGS = {
-  run: ['matrix', 'set', 'case', 'plan', 'cycles', 'devices', 'floor', 'shard', ...OF_ANY_RUN],
+  run: ['matrix', 'set', 'case', 'plan', 'cycles', 'devices', 'floor', 'shard', 'no-settle', ...OF_ANY_RUN],
   exec: ['junit', 'name', ...OF_ANY_RUN],
   pytest: ['python', 'verify-import', 'select', 'case', 'shard', 'name', ...OF_ANY_RUN],
   repro: ['case', 'budget', 'keep-private', 'with-output', 'stall-timeout', 'floor', ...NATIVE, 'json'],

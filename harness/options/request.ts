@@ -22,6 +22,8 @@ export type RunRequest = NativeChoice & {
   plan: (PlanFile & { path: string }) | undefined;
   cycles: number;
   repeat: number;
+  /** Whether a failure whose conditions are open gets more tries. */
+  settle: boolean;
   /** Undefined when none was named: device 0. */
   devices: 'all' | number[] | undefined;
   /** Undefined when none was given, null for no limit. */
@@ -64,6 +66,7 @@ export function makeRequest(options: Options): RunRequest {
     plan,
     cycles: options.cycles ?? plan?.plan.cycles ?? DEFAULTS.cycles,
     repeat: options.repeat ?? 1,
+    settle: !options.noSettle && options.repeat === undefined && options.shard === undefined,
     devices: options.devices,
     timeoutMs: options.timeout,
     stallTimeoutMs: options.stallTimeout ?? DEFAULTS.stallTimeoutMs,

@@ -66,6 +66,15 @@ const warningSchema = z.object({
 });
 export type Warning = z.infer<typeof warningSchema>;
 
+/** What `--matrix auto` made of this machine. */
+const scopeSchema = z.object({
+  chosen: z.string(),
+  /** What the machine cannot do, and so what the result says nothing of. */
+  unsupported: z.string().nullable(),
+  notRun: z.string().nullable(),
+});
+export type Scope = z.infer<typeof scopeSchema>;
+
 export const findingsShape = {
   /** `inconclusive`: nothing failed, but nothing passed or the run is unfinished. Exit codes 0, 1, 2 and 130. */
   result: z.enum(['passed', 'failed', 'inconclusive', 'cancelled']),
@@ -85,4 +94,5 @@ export const findingsShape = {
   warnings: z.array(warningSchema),
   /** For a run that passed: how rare a failure it could have missed, and that it does not clear an application. */
   assurance: z.string().nullable(),
+  scope: scopeSchema.optional(),
 };

@@ -43,6 +43,8 @@ const caseSchema = z.object({
   lastCalls: z.array(callSchema),
   /** Every try that ran to an outcome, in order. */
   tries: z.array(trySchema),
+  /** Set when settling turned to this case: the tries after this many are those that it added. */
+  triesBeforeSettling: z.number().int().nonnegative().optional(),
   /** Which try the details describe, from 1. The first keeps its files in `cases/<id>/`, others in `try-N/` there. */
   shownTry: z.number().int().positive(),
   durationMs: z.number(),
@@ -70,6 +72,7 @@ export const tryResultSchema = caseSchema.omit({
   factors: true,
   cyclesPlanned: true,
   tries: true,
+  triesBeforeSettling: true,
   shownTry: true,
   explanation: true,
 });

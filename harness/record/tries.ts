@@ -1,5 +1,5 @@
 import type { CaseHeading, CaseRecord, Try, TryResult } from './schema.js';
-import { isFailure } from './vocabulary.js';
+import { hasVerdict, isFailure } from './vocabulary.js';
 
 export function notRun({ id, kind, device, factors, cyclesPlanned }: CaseHeading): CaseRecord {
   return {
@@ -20,10 +20,19 @@ export function notRun({ id, kind, device, factors, cyclesPlanned }: CaseHeading
 
 /** The case after one more try. It shows the first OOM, else the first failure, else an interruption, else the first pass. */
 export function addTry(before: CaseRecord, result: TryResult): CaseRecord {
+  // A case that had its turn keeps its result when a try that settling added is cut short.
+  const { triesBeforeSettling } = before;
+  if (result.interrupted && triesBeforeSettling !== undefined && hasVerdict(before)) return before;
   const tries = result.interrupted ? before.tries : [...before.tries, summarizeTry(result)];
   const shown =
     weight(result) > weight(before) ? { ...notRun(before), ...result, shownTry: before.tries.length + 1 } : before;
-  return { ...shown, tries, durationMs: before.durationMs + result.durationMs };
+  const settling = triesBeforeSettling !== undefined && { triesBeforeSettling };
+  return { ...shown, tries, ...settling, durationMs: before.durationMs + result.durationMs };
+}
+
+/** The tries that settling added. */
+export function addedTries({ tries, triesBeforeSettling = tries.length }: CaseRecord): Try[] {
+  return tries.slice(triesBeforeSettling);
 }
 
 export function summarizeTry(result: TryResult): Try {

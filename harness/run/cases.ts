@@ -1,12 +1,14 @@
 // Which cases a request asks for.
 
 import { parse } from 'node:path';
+import { listCombinations } from '../diagnosis/conditions/coverage.js';
 import { UserError } from '../errors.js';
 import { matchesGlob } from '../files/glob.js';
-import { fullCross, MAX_CASES, tooManyCases } from '../matrix/cross.js';
-import { DEFAULT_FACTORS, FACTOR_NAMES, type Values } from '../matrix/factors.js';
+import { listRows, nameFactors } from '../matrix/cases.js';
+import { coverTriples } from '../matrix/cover.js';
+import { MAX_CASES, tooManyCases } from '../matrix/cross.js';
+import { CLASSIC_ALLOCATORS, type Values } from '../matrix/factors.js';
 import { caseId, idOnDevice } from '../matrix/id.js';
-import { pairwise } from '../matrix/pairwise.js';
 import { isSweep } from '../matrix/scenario.js';
 import type { RunRequest } from '../options/request.js';
 import type { Program } from '../program/program.js';
@@ -32,7 +34,8 @@ export function selectCases(request: RunRequest, devices: readonly number[]): Se
   );
   if (idle !== undefined) throw noMatch(idle, all);
 
-  const chosen = all.filter(({ heading }) => devices.some((device) => wanted(heading.id, device)));
+  const matching = all.filter(({ heading }) => devices.some((device) => wanted(heading.id, device)));
+  const chosen = request.matrix === 'auto' ? thin(matching) : matching;
   if (shard && shard.count > chosen.length) {
     throw new UserError(
       `--shard ${shard.index}/${shard.count} would leave a shard empty: the run has ${countOf(chosen.length, 'case')}.`,
@@ -55,6 +58,33 @@ export function selectCases(request: RunRequest, devices: readonly number[]): Se
       ? { count: shard.count, present: [shard.index], missing: [], ...fingerprintRun(request, chosen) }
       : null,
   };
+}
+
+/** What can be selected before the driver has been asked, so that a mistake in `--case` costs no build. */
+export function presumeCases(request: RunRequest): Selection {
+  const namesNuma = request.patterns.some((pattern) => /numa/i.test(pattern));
+  const presumed = namesNuma ? withAllocators(request, ['numa-pool', ...CLASSIC_ALLOCATORS]) : request;
+  return selectCases(presumed, presumedDevices(request));
+}
+
+/** `auto` takes the allocators that suit the machine, unless `--set` names some. */
+export function withAllocators(request: RunRequest, allocator: readonly string[]): RunRequest {
+  if (request.matrix !== 'auto' || request.set.allocator) return request;
+  return { ...request, levels: { ...request.levels, allocator } };
+}
+
+/** The cases that settling may try: every combination of the run's values that `--case` allows. */
+export function selectWholeMatrix(request: RunRequest, devices: readonly number[]): PlannedCase[] {
+  const isTooLarge =
+    (listCombinations(request.levels)?.length ?? MAX_CASES) * devices.length + request.programs.length >= MAX_CASES;
+  const { cases } = selectCases(isTooLarge ? request : { ...request, matrix: 'full' }, devices);
+  return cases.filter(({ heading }) => heading.kind === 'matrix');
+}
+
+function thin(cases: readonly PlannedCase[]): PlannedCase[] {
+  const byValues = new Map(cases.filter(({ program }) => !program).map((each) => [each.values, each]));
+  const covering = coverTriples([...byValues.keys()]).flatMap((values) => byValues.get(values) ?? []);
+  return [...covering, ...cases.filter(({ program }) => program)];
 }
 
 /** The devices to assume until the driver has been asked. */
@@ -80,11 +110,8 @@ function baseCases({ plan, matrix, levels, cycles }: RunRequest): PlannedCase[] 
     const id = ['plan', ...(words ?? [])].join('-').slice(0, 60);
     return [{ heading: { id, kind: 'plan', device: 0, factors: {}, cyclesPlanned: cycles }, values: {} }];
   }
-  const named = [...new Set([...DEFAULT_FACTORS, ...FACTOR_NAMES])].filter((name) => name in levels);
-  return (matrix === 'quick' ? pairwise(levels) : fullCross(levels)).map((values) => {
-    const factors = Object.fromEntries(
-      named.flatMap((name) => (values[name] === undefined ? [] : [[name, values[name]]])),
-    );
+  return listRows(matrix, levels).map((values) => {
+    const factors = nameFactors(values, levels);
     return {
       heading: { id: caseId(values), kind: 'matrix', device: 0, factors, cyclesPlanned: isSweep(values) ? 0 : cycles },
       values,

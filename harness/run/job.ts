@@ -13,7 +13,9 @@ export type Job = {
 export type Progress =
   | { type: 'preparing' }
   | { type: 'running'; position: number; total: number; case: CaseRecord; tryNumber: number; cyclesCompleted: number }
-  | { type: 'finished'; position: number; total: number; case: CaseRecord };
+  | { type: 'finished'; position: number; total: number; case: CaseRecord }
+  /** Settling has added its try number `position`, of `total` at most. `result` is that one try's. */
+  | { type: 'settling'; position: number; total: number; case: CaseRecord; result: TryResult };
 
 export type Observer = {
   /** Aborting ends the running case and finishes the reports. The run then resolves, marked as cancelled. */

@@ -2,10 +2,12 @@
 
 import { dirname, resolve } from 'node:path';
 import type { RunFolder } from '../folder/folder.js';
+import { chooseAllocators } from '../machine/allocators.js';
 import { inspectDriver } from '../machine/inspect.js';
 import type { Native } from '../machine/native.js';
 import { prepareNative } from '../machine/native.js';
 import { rememberChoice } from '../machine/trust.js';
+import type { Levels } from '../matrix/presets.js';
 import type { RunRequest } from '../options/request.js';
 import type { Launcher } from '../probe/start.js';
 import { findTracer } from '../program/tracing.js';
@@ -13,7 +15,8 @@ import type { Environment } from '../record/environment.js';
 import { BUILD_LOG_FILE, inspectionFolder } from '../record/layout.js';
 import type { ObservedRun } from '../record/schema.js';
 import { BuildError } from '../toolchain/error.js';
-import { presumedDevices, selectCases } from './cases.js';
+import type { PlannedCase } from './cases.js';
+import { presumeCases, selectCases, selectWholeMatrix, withAllocators } from './cases.js';
 import { chooseDevices } from './devices.js';
 import type { Job, Observer } from './job.js';
 import { listProbeJobs } from './probe-jobs.js';
@@ -25,7 +28,11 @@ export type Preparation = Pick<ObservedRun, 'notices'> & {
   simulated?: boolean;
   shards?: ObservedRun['shards'];
   problem?: string;
+  /** Each factor's values, where they depend on the machine. */
+  levels?: Levels;
   jobs: Job[];
+  /** The jobs that settling may choose from. Absent when it is turned off. */
+  listSettlingJobs?: () => Job[];
 };
 
 /** The probe's cases, then the user's programs. Programs alone need no compiler, driver or device. */
@@ -36,7 +43,7 @@ export async function prepareRun(
   observer: Observer,
 ): Promise<Preparation> {
   const { signal } = observer;
-  const { cases } = selectCases(request, presumedDevices(request));
+  const { cases } = presumeCases(request);
   const programsOnly = cases.every(({ program }) => program);
   const [native, tracer] = await Promise.all([
     buildNative(request, folder, signal),
@@ -71,9 +78,19 @@ export async function prepareRun(
   const found = { machine: { ...machine, devices: choice.devices }, simulated, notices };
   if (choice.problem) return { ...found, problem: choice.problem, jobs: [] };
   notices.push(...choice.dropped.values());
-  const selection = selectCases(request, choice.chosen);
-  const jobs = [...listProbeJobs(request, selection.cases, choice, launcher, folder), ...programJobs];
-  return { ...found, shards: selection.shards, jobs };
+  const usable = choice.devices.filter(
+    ({ ordinal }) => choice.chosen.includes(ordinal) && !choice.dropped.has(ordinal),
+  );
+  const fitted = withAllocators(request, chooseAllocators(usable));
+  const selection = selectCases(fitted, choice.chosen);
+  const jobsFor = (planned: PlannedCase[]): Job[] => listProbeJobs(fitted, planned, choice, launcher, folder);
+  return {
+    ...found,
+    shards: selection.shards,
+    levels: fitted.levels,
+    jobs: [...jobsFor(selection.cases), ...programJobs],
+    ...(request.settle && { listSettlingJobs: () => jobsFor(selectWholeMatrix(fitted, choice.chosen)) }),
+  };
 }
 
 /** Keeps the build log with the run, whether or not the build works. */

@@ -25,9 +25,10 @@ export function recoverRun(run: ObservedRun, folder: string): ObservedRun {
 
 function recoverCase(saved: CaseRecord, run: ObservedRun, folder: string): CaseRecord {
   let result = saved;
-  while (!result.interrupted && needsAnotherTry(result, run.settings.repeat)) {
+  const isSettling = saved.triesBeforeSettling !== undefined;
+  while (!result.interrupted && (isSettling || needsAnotherTry(result, run.settings.repeat))) {
     const path = join(folder, caseFolder({ id: result.id, shownTry: result.tries.length + 1 }));
-    if (result.tries.length === 0 && !existsSync(path)) break;
+    if ((isSettling || result.tries.length === 0) && !existsSync(path)) break;
     const device = result.kind === 'matrix' ? run.environment.devices[result.device] : undefined;
 
     const tried =

@@ -3,14 +3,18 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { diagnose } from '../diagnosis/diagnose.js';
+import { chooseNextCase, MOST_ADDED_TRIES } from '../diagnosis/settle.js';
 import { errorCode, reasonOf, UserError } from '../errors.js';
 import type { RunFolder } from '../folder/folder.js';
 import { caseFolder, TRY_FILES } from '../record/layout.js';
-import type { ObservedRun, RunRecord } from '../record/schema.js';
+import type { CaseRecord, ObservedRun, RunRecord, TryResult } from '../record/schema.js';
 import { addTry, needsAnotherTry, notRun } from '../record/tries.js';
+import { isFailure, isProgramKind } from '../record/vocabulary.js';
 import type { Job, Observer } from './job.js';
 import type { Preparation } from './prepare.js';
+import type { Saver } from './saver.js';
 import { paceSaves } from './saver.js';
+import { recordLevels } from './settings.js';
 
 export type Schedule = Observer & {
   folder: RunFolder;
@@ -35,17 +39,32 @@ export async function runSchedule(schedule: Schedule): Promise<RunRecord> {
   try {
     saver.saveNow();
     onProgress?.({ type: 'preparing' });
-    const { machine, simulated, notices, shards = run.shards, problem, jobs } = await schedule.prepare();
+    const {
+      machine,
+      simulated,
+      notices,
+      shards = run.shards,
+      problem,
+      levels,
+      jobs,
+      listSettlingJobs,
+    } = await schedule.prepare();
     Object.assign(run.environment, machine);
     Object.assign(run, { simulated: run.simulated || simulated === true, notices, shards });
     if (problem) throw new UserError(problem);
-    run.cases = jobs.map(({ heading, skipReason }) => ({
-      ...notRun(heading),
-      ...(skipReason && { outcome: 'skipped', message: skipReason }),
-    }));
+    if (levels) run.settings.factors = recordLevels(levels);
+    run.cases = jobs.map(awaitTurn);
     saver.saveNow();
-    for (const [index, job] of jobs.entries()) {
-      await runJob(schedule, job, index);
+    const programs = jobs.filter(({ heading }) => isProgramKind(heading.kind));
+    const stopsAtFailure = listSettlingJobs && run.settings.matrix === 'auto';
+    for (const job of jobs.filter((each) => !programs.includes(each))) {
+      const result = await runJob(schedule, job);
+      saver.saveSoon();
+      if (stopsAtFailure && isFailure(result)) break;
+    }
+    if (listSettlingJobs && run.cases.some(isFailure)) await settle(schedule, listSettlingJobs(), saver);
+    for (const job of programs) {
+      await runJob(schedule, job);
       saver.saveSoon();
     }
     run.complete = true;
@@ -72,25 +91,59 @@ export async function runSchedule(schedule: Schedule): Promise<RunRecord> {
   return current();
 }
 
-async function runJob({ run, folder, signal, onProgress }: Schedule, job: Job, index: number): Promise<void> {
-  const place = { position: index + 1, total: run.cases.length };
-  let result = run.cases[index] ?? notRun(job.heading);
-  while (needsAnotherTry(result, run.settings.repeat)) {
+function awaitTurn({ heading, skipReason }: Job): CaseRecord {
+  return { ...notRun(heading), ...(skipReason && { outcome: 'skipped', message: skipReason }) };
+}
+
+async function runJob(schedule: Schedule, job: Job): Promise<CaseRecord> {
+  const { run, onProgress } = schedule;
+  const index = run.cases.findIndex(({ id }) => id === job.heading.id);
+  const current = (): CaseRecord => run.cases[index] as CaseRecord;
+  while (needsAnotherTry(current(), run.settings.repeat)) await runTry(schedule, job, index);
+  onProgress?.({ type: 'finished', position: index + 1, total: run.cases.length, case: current() });
+  return current();
+}
+
+/** Adds tries, and cases that the preset left out, for as long as diagnosis asks for them. */
+async function settle(schedule: Schedule, jobs: readonly Job[], saver: Saver): Promise<void> {
+  const { run, signal, onProgress } = schedule;
+  const headings = jobs.map(({ heading }) => heading);
+  for (let position = 1; ; ) {
+    const next = chooseNextCase(diagnose(run), headings);
+    const job = jobs.find(({ heading }) => heading === next);
+    if (!job) return;
     signal?.throwIfAborted();
-    const tryNumber = result.tries.length + 1;
-    const onCycle = (cyclesCompleted: number): void =>
-      onProgress?.({ type: 'running', ...place, case: result, tryNumber, cyclesCompleted });
-    onCycle(0);
-    const path = folder.claim(`${caseFolder({ id: result.id, shownTry: tryNumber })}/`);
-    const tried = await job.runTry(path, tryNumber, onCycle);
-    result = addTry(result, tried);
-    run.cases[index] = result;
-    // The record is saved at intervals. This is what `report` recovers if the harness is killed in between.
-    writeFileSync(join(path, TRY_FILES.result), `${JSON.stringify(tried)}\n`);
-    // Also when the try has an outcome: a test may have failed of an OOM before the rest were cut short.
-    signal?.throwIfAborted();
+    const known = run.cases.findIndex(({ id }) => id === job.heading.id);
+    const index = known >= 0 ? known : run.cases.findLastIndex(({ kind }) => kind === 'matrix') + 1;
+    if (known < 0) run.cases.splice(index, 0, awaitTurn(job));
+    if (job.skipReason) continue;
+    const before = run.cases[index] as CaseRecord;
+    run.cases[index] = { triesBeforeSettling: before.tries.length, ...before };
+    // `report` looks for added tries only where the saved record says that there may be some.
+    if (before.triesBeforeSettling === undefined) saver.saveNow();
+    const result = await runTry(schedule, job, index);
+    saver.saveSoon();
+    const place = { position: position++, total: MOST_ADDED_TRIES };
+    onProgress?.({ type: 'settling', ...place, case: run.cases[index] as CaseRecord, result });
   }
-  onProgress?.({ type: 'finished', ...place, case: result });
+}
+
+async function runTry({ run, folder, signal, onProgress }: Schedule, job: Job, index: number): Promise<TryResult> {
+  signal?.throwIfAborted();
+  const before = run.cases[index] as CaseRecord;
+  const place = { position: index + 1, total: run.cases.length };
+  const tryNumber = before.tries.length + 1;
+  const onCycle = (cyclesCompleted: number): void =>
+    onProgress?.({ type: 'running', ...place, case: before, tryNumber, cyclesCompleted });
+  onCycle(0);
+  const path = folder.claim(`${caseFolder({ id: before.id, shownTry: tryNumber })}/`);
+  const tried = await job.runTry(path, tryNumber, onCycle);
+  run.cases[index] = addTry(before, tried);
+  // The record is saved at intervals. This is what `report` recovers if the harness is killed in between.
+  writeFileSync(join(path, TRY_FILES.result), `${JSON.stringify(tried)}\n`);
+  // Also when the try has an outcome: a test may have failed of an OOM before the rest were cut short.
+  signal?.throwIfAborted();
+  return tried;
 }
 
 function describeProblem(error: unknown, folder: RunFolder): string {

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { describeHost } from '../machine/host.js';
+import type { Levels } from '../matrix/presets.js';
 import { DEFAULTS, type RunRequest } from '../options/request.js';
 import { packageVersion } from '../package.js';
 import { type ObservedRun, SCHEMA_VERSION, type Settings } from '../record/schema.js';
@@ -31,10 +32,9 @@ export function startRecord(request: RunRequest, { cases, shards }: Selection): 
 function settingsOf(request: RunRequest): Settings {
   const { matrix, levels, cycles, repeat, stallTimeoutMs, floorBytes, driver, simulate } = request;
   const { timeoutMs = matrix === 'none' ? null : DEFAULTS.timeoutMs } = request;
-  const factors = Object.fromEntries(Object.entries(levels).map(([name, values]) => [name, [...values]]));
   return {
     matrix,
-    factors,
+    factors: recordLevels(levels),
     cycles,
     repeat,
     timeoutMs,
@@ -44,6 +44,10 @@ function settingsOf(request: RunRequest): Settings {
     simulate,
     rerunArguments: rerunArguments(request),
   };
+}
+
+export function recordLevels(levels: Levels): Settings['factors'] {
+  return Object.fromEntries(Object.entries(levels).map(([name, values]) => [name, [...values]]));
 }
 
 function rerunArguments(request: RunRequest): string[] {

@@ -1,6 +1,9 @@
 // The lines that open every report.
+
 import { findLeadingCase } from '../../harness/record/leading.js';
 import type { CaseRecord, RunRecord } from '../../harness/record/schema.js';
+import { addedTries } from '../../harness/record/tries.js';
+import { isFailure } from '../../harness/record/vocabulary.js';
 import { countOf, formatCount, formatDuration } from '../../harness/text/format.js';
 import { type LabelledLine, labelled } from '../text/blocks.js';
 import { describeEndingWithName } from './case.js';
@@ -16,8 +19,9 @@ const MAX_WARNINGS = 16;
 export function answerLines(record: RunRecord): LabelledLine[] {
   const gaps = listGaps(record);
   const leading = findLeadingCase(record);
-  const caveats = [...noteSimulation(record), ...noteShards(record), ...listWarnings(record)];
-  if (leading) return [...answerFailed(record, leading), ...gaps, ...noteTally(record), ...caveats];
+  const caveats = [...noteScope(record), ...noteSimulation(record), ...noteShards(record), ...listWarnings(record)];
+  if (leading)
+    return [...answerFailed(record, leading), ...gaps, ...noteTally(record), ...noteSettling(record), ...caveats];
   if (gaps.length > 0) return [...gaps, ...noteInterrupted(record), ...noteTally(record), ...caveats];
   return [...answerPassed(record), ...caveats];
 }
@@ -52,6 +56,25 @@ function noteTally({ cases, counts, durationMs }: RunRecord): LabelledLine[] {
   const saysMore =
     counts.total > 1 && counts.skipped < counts.total && cases.some(({ outcome }) => outcome !== 'not-run');
   return labelled('Total', saysMore ? `${describeTally(cases)} (${formatDuration(durationMs)})` : '');
+}
+
+function noteSettling({ cases }: RunRecord): LabelledLine[] {
+  const tries = cases.flatMap(addedTries);
+  if (tries.length === 0) return [];
+  const retried = countOf(cases.filter((result) => addedTries(result).length > 0).length, 'case');
+  const failed = formatCount(tries.filter(isFailure).length);
+  return labelled(
+    'Settling',
+    `${countOf(tries.length, 'more process', 'more processes')} on ${retried}, failing ones and their neighbours in turn: ${failed} failed`,
+  );
+}
+
+function noteScope({ scope }: RunRecord): LabelledLine[] {
+  return [
+    ...labelled('Untested', scope?.unsupported),
+    ...labelled('Chosen', scope?.chosen),
+    ...labelled('Left out', scope?.notRun),
+  ];
 }
 
 function noteInterrupted({ cases }: RunRecord): LabelledLine[] {

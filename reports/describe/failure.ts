@@ -94,10 +94,11 @@ function listUnsettled(failure: Failure | undefined): LabelledLine[] {
   return unsettled ? labelled('Unsettled', `${endSentence(unsettled.text)} To settle it:`, unsettled.command) : [];
 }
 
-function listConditions(record: RunRecord, { when, tries }: Failure): LabelledLine[] {
+function listConditions(record: RunRecord, { when, tries, conditions }: Failure): LabelledLine[] {
   const rate = `95% interval ${formatPercent(tries.low)} to ${formatPercent(tries.high)}`;
   const repeated = `${formatCount(tries.failed)} of ${countOf(tries.total, 'try', 'tries')} failed this way (${rate})`;
-  return [...labelled('When', when), ...labelled('Tries', record.settings.repeat > 1 ? repeated : '')];
+  const isFlaky = conditions.length > 0 && tries.failed < tries.total;
+  return [...labelled('When', when), ...labelled('Tries', record.settings.repeat > 1 || isFlaky ? repeated : '')];
 }
 
 function shows({ outcome, boundary, explanation }: CaseRecord, failure: Failure): boolean {

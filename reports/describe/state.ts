@@ -41,8 +41,20 @@ export function listGaps(record: RunRecord): LabelledLine[] {
   const skipped = counts.total === 1 ? 'the only case was' : `all ${formatCount(counts.total)} cases were`;
   return labelled(
     'Not run',
-    counts.skipped === counts.total ? `${skipped} skipped, so nothing was tested` : `no verdict ${progress}`,
+    counts.skipped === counts.total
+      ? `${skipped} skipped, so nothing was tested${explainSkips(record)}`
+      : `no verdict ${progress}`,
   );
+}
+
+/** When this machine lacks the one allocator that was asked for, the way on is a preset that finds another. */
+function explainSkips({ cases, settings, environment }: RunRecord): string {
+  const [first] = cases;
+  if (first?.kind !== 'matrix' || settings.matrix === 'auto' || first.stoppedAtFloor) return '';
+  const allocator = first.factors.allocator ?? 'host-pool';
+  const { answer, reason } = environment.devices[first.device]?.support[allocator] ?? {};
+  if (answer === 'yes' || !reason || cases.some(({ message }) => message !== first.message)) return '';
+  return `: ${reason}. --matrix auto tests what this machine supports`;
 }
 
 export function noteSimulation({ simulated, settings }: RunRecord): LabelledLine[] {

@@ -89,7 +89,7 @@ async function act(workflow, args, variables = {}) {
   };
 }
 
-const flags = (text) => ['--input', `flags=--matrix quick --cycles 5 ${text}`];
+const flags = (text) => ['--input', `flags=--matrix quick --no-settle --cycles 5 ${text}`];
 
 test('actionlint passes on every workflow, with the inputs checked against action.yml', async () => {
   const folder = scratch();

@@ -1,5 +1,5 @@
 // Terms that hold for every case that failed and for none that passed.
-import { holds, holdsAny, implies, type Row, type Table, type Term } from './table.js';
+import { commonLiterals, holds, holdsAny, implies, type Row, type Table, type Term } from './table.js';
 
 export const MOST_TERMS = 12;
 export const LONGEST_TERM = 6;
@@ -7,13 +7,17 @@ export const LONGEST_TERM = 6;
 /** The shortest such terms. Undefined when it would take more or longer ones than a person could use. */
 export function coverExactly(table: Table): Term[] | undefined {
   const failing = table.rows.filter(({ failed }) => failed > 0);
-  const findSeparating = makeSeparator(table.rows.filter(({ failed }) => failed === 0));
+  const passing = table.rows.filter(({ failed }) => failed === 0);
+  const findSeparating = makeSeparator(passing);
+  // Among few cases, several short terms can fit by luck where one longer term is the truth.
+  const shared = commonLiterals(failing);
+  const isOneTerm = !passing.some((row) => holds(shared, row));
   const terms: Term[] = [];
   let uncovered = failing;
   for (let seed = uncovered[0]; seed; seed = uncovered[0]) {
     let candidates: Term[] = [];
     for (let length = 1; length <= LONGEST_TERM && candidates.length === 0; length++) {
-      candidates = findSeparating(seed.literals, length);
+      candidates = findSeparating(isOneTerm ? shared : seed.literals, length);
     }
     const [best] = candidates
       .slice(0, MOST_TERMS)

@@ -2,7 +2,7 @@ import type { Condition } from '../../record/findings.js';
 import type { Tally } from '../../record/repro.js';
 import { coverExactly, listSeparating } from './exact.js';
 import { coverLoosely, generalise } from './flaky.js';
-import { beatsChance, scoreTerms } from './score.js';
+import { beatsChance, isBorneOut, scoreTerms } from './score.js';
 import {
   buildTable,
   commonLiterals,
@@ -31,8 +31,9 @@ export type Inference = { tries: Tally } & (
       strays: number;
     }
   | {
-      /** `chance`: too few tries to tell. `confounded`: no luck, but the cases that ran fit several conditions. */
-      kind: 'chance' | 'confounded';
+      /** `chance`: too few tries to tell. `confounded`: no luck, but the cases that ran fit several conditions.
+       * `likely`: the added tries bear out `leads`, taken together, and are too few to prove them. */
+      kind: 'chance' | 'confounded' | 'likely';
       /** Conditions that each fit what was seen. */
       leads: Condition[];
     }
@@ -48,13 +49,14 @@ export function inferConditions(observations: readonly Observation[], isPartial:
   if (passing.length === 0) return describeTerms(table, [[]]);
 
   const terms = chooseTerms(table);
-  const leading = (kind: 'chance' | 'confounded', leads: readonly Term[]): Inference => ({
+  const leading = (kind: Exclude<Inference['kind'], 'found'>, leads: readonly Term[]): Inference => ({
     kind,
     leads: leads.map((term) => toCondition(table, term)),
     tries: tally(table.rows),
   });
 
   if (terms.length === 0 || !beatsChance(table, terms)) {
+    if (isBorneOut(table, terms)) return leading('likely', terms);
     const shared = commonLiterals(table.rows.filter(({ failed }) => failed > 0));
     const leads = listSeparating(shared, passing);
     return leading('chance', leads.length === 0 && shared.length > 0 ? [shared] : leads);

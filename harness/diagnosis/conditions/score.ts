@@ -2,7 +2,7 @@
 
 import type { Tally } from '../../record/repro.js';
 import { logChanceOfCluster, logChoose, logFactorial } from '../statistics.js';
-import { holds, holdsAny, type Table, type Term, tally } from './table.js';
+import { holds, holdsAny, type Row, type Table, type Term, tally } from './table.js';
 
 /** The likelihood of the tries when each term has a rate of its own, less the price of naming the terms. */
 export function scoreTerms(table: Table, terms: readonly Term[]): number {
@@ -40,16 +40,60 @@ function priceTerms(table: Table, terms: readonly Term[]): number {
   return terms.reduce((price, term) => price + priceTerm(table, term.length), 0) - logFactorial(terms.length);
 }
 
-/** The prices of all sets of terms add up to less than 2 in odds, so at most 5% of pure noise gets past this. */
-const SIGNIFICANCE = 0.025;
+/** The prices of all sets of terms add up to about 1.7 in odds, so at most 5% of pure noise gets past either of these. */
+const SIGNIFICANCE = { planned: 0.025, settled: 0.004 };
+/** How rarely chance may split the added tries as the terms do. */
+const CONFIRMATION = 0.01;
+/** How rarely a fault that comes and goes may spare, by luck, the cases that lack just one literal. */
+const NECESSITY = 0.03;
 
 /**
- * Fisher's exact test, corrected for every other set of terms that could have been picked. Another failure may come
- * before this one and hide it, or after it and hide only the passes, so the terms must stand either way.
+ * Another failure may come before this one and hide it, or after it and hide only the passes, so the terms must stand
+ * either way.
  */
 export function beatsChance(table: Table, terms: readonly Term[]): boolean {
-  return [table.rows, table.rowsWithOthers].every((rows) => {
-    const inside = tally(rows.filter((row) => holdsAny(terms, row)));
-    return logChanceOfCluster(inside, tally(rows)) + priceTerms(table, terms) < Math.log(SIGNIFICANCE);
+  const views = [table, { ...table, rows: table.rowsWithOthers }];
+  if (views.every((view) => standsAsPlanned(view, terms))) return true;
+  return views.every((view) => standsAsSettled(view, terms)) && needsEveryLiteral(table, terms);
+}
+
+/** Fisher's exact test on the planned tries, corrected for every other set of terms that could have been picked. */
+function standsAsPlanned(table: Table, terms: readonly Term[]): boolean {
+  const planned = ({ failed, total, added }: Row): Tally => ({
+    failed: failed - added.failed,
+    total: total - added.total,
   });
+  return logChanceUnder(terms, table.rows, planned) + priceTerms(table, terms) < Math.log(SIGNIFICANCE.planned);
+}
+
+/**
+ * Settling picks each try by the results so far and stops when it likes them, which Fisher's test does not allow. A
+ * ratio of likelihoods does: under pure noise it ever reaches N in at most one run of N (Ville's inequality).
+ * The added tries must also show the terms by themselves, since the machine may have changed since the planned ones.
+ */
+function standsAsSettled(table: Table, terms: readonly Term[]): boolean {
+  if (!isBorneOut(table, terms)) return false;
+  const { failed, total } = tally(table.rows);
+  const asNoise = failed * Math.log(failed / total) + (total - failed) * Math.log(1 - failed / total);
+  return asNoise - scoreTerms(table, terms) < Math.log(SIGNIFICANCE.settled);
+}
+
+/** Whether the tries that settling added show these terms by themselves. */
+export function isBorneOut({ rows }: Table, terms: readonly Term[]): boolean {
+  return logChanceUnder(terms, rows, ({ added }) => added) < Math.log(CONFIRMATION);
+}
+
+/** Retrying the cases that failed makes any term that fits them look good, and most of all one that is too narrow. */
+function needsEveryLiteral({ rows }: Table, terms: readonly Term[]): boolean {
+  return terms.every((term) =>
+    term.every((_, at) => {
+      const wider = term.toSpliced(at, 1);
+      const near = rows.filter((row) => holds(term, row) || (holds(wider, row) && !holdsAny(terms, row)));
+      return logChanceUnder([term], near, (row) => row) < Math.log(NECESSITY);
+    }),
+  );
+}
+
+function logChanceUnder(terms: readonly Term[], rows: readonly Row[], count: (row: Row) => Tally): number {
+  return logChanceOfCluster(tally(rows.filter((row) => holdsAny(terms, row)).map(count)), tally(rows.map(count)));
 }

@@ -7,11 +7,14 @@ export type Observation = Tally & {
   factors: Readonly<Record<string, string>>;
   /** Tries that failed in another way. */
   others: number;
+  /** The part of these tries that settling added. */
+  added: Tally & { others: number };
 };
 
 export type Row = Tally & {
   /** The literals that hold for this case, in rising order. */
   literals: readonly number[];
+  added: Tally;
 };
 
 /** Literals that must all hold, in rising order. */
@@ -48,14 +51,15 @@ export function buildTable(observations: readonly Observation[]): Table {
   }
   const rows: Row[] = [];
   const rowsWithOthers: Row[] = [];
-  for (const { factors, failed, total, others } of observations) {
+  for (const { factors, failed, total, others, added } of observations) {
     const held: number[] = [];
     for (const [factor, values] of varying) {
       const literal = values.get(factors[factor] as string);
       if (literal !== undefined) held.push(literal);
     }
-    if (total > 0) rows.push({ failed, total, literals: held });
-    rowsWithOthers.push({ failed, total: total + others, literals: held });
+    if (total > 0) rows.push({ failed, total, literals: held, added });
+    const allAdded = { failed: added.failed, total: added.total + added.others };
+    rowsWithOthers.push({ failed, total: total + others, literals: held, added: allAdded });
   }
   return { rows, rowsWithOthers, literals, termCounts };
 }

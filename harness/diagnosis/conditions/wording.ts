@@ -1,8 +1,9 @@
 // Puts an inference into words, with the command that would settle what it leaves open.
+import { DEFAULT_FACTORS } from '../../matrix/factors.js';
 import type { Condition, Failure } from '../../record/findings.js';
-import type { ObservedRun } from '../../record/schema.js';
+import type { ObservedRun, Settings } from '../../record/schema.js';
 import { countOf, formatCommand, formatCount, joinWords } from '../../text/format.js';
-import type { Gap } from './coverage.js';
+import { type Gap, isSurrounded, wasSettling } from './coverage.js';
 import type { Inference } from './infer.js';
 
 export type Sample = {
@@ -17,16 +18,21 @@ export type Sample = {
   hasCause: boolean;
 };
 
+const OPEN_FINDINGS = {
+  chance: 'in a pattern that may be chance',
+  confounded: 'under conditions that these cases cannot tell apart',
+  likely: 'under conditions that are not yet certain',
+};
+
 export function describeWhen(inference: Inference, { cases, failing, masked, short, gap }: Sample): string | null {
   if (cases + masked + short < 2) return null;
   const hidden = masked > 0 ? [`${countOf(masked, 'case')} that failed in another way may hide it`] : [];
   if (short > 0) hidden.push(`${countOf(short, 'passing case')} ended too soon to show it`);
   if (inference.kind !== 'found') {
-    const finding =
-      inference.kind === 'chance'
-        ? 'in a pattern that may be chance'
-        : 'under conditions that these cases cannot tell apart';
-    return [`fails in ${formatCount(failing)} of ${countOf(cases, 'case')}, ${finding}`, ...hidden].join('; ');
+    return [
+      `fails in ${formatCount(failing)} of ${countOf(cases, 'case')}, ${OPEN_FINDINGS[inference.kind]}`,
+      ...hidden,
+    ].join('; ');
   }
 
   const { conditions, hotspots, bystanders, strays, tries } = inference;
@@ -58,6 +64,7 @@ function nameEveryCase(masked: number, gap: Gap | undefined): string {
 
 const GAPS: Record<Gap, string> = {
   quick: 'The quick matrix runs each pair of values, not every combination',
+  auto: '--matrix auto does not run every combination',
   shard: 'Some shards of the matrix are not in this run',
   unfinished: 'Some cases did not run',
   subset: 'Only part of the matrix was selected',
@@ -71,13 +78,14 @@ export function describeUnsettled(
   run: ObservedRun,
 ): Failure['unsettled'] {
   const command = (repeat?: number): string => {
-    const words = run.settings.rerunArguments;
-    const rerun = repeat === undefined ? words : [...withoutRepeat(words), '--repeat', String(repeat)];
+    const words = gap === 'auto' ? crossInFull(run.settings) : run.settings.rerunArguments;
+    const rerun = repeat === undefined ? words : [...without('--repeat', words), '--repeat', String(repeat)];
     return formatCommand(['pinprobe', 'run', ...rerun], run.environment.platform);
   };
   if (inference.kind === 'found') {
     // Where every case fails for a known reason, more cases would add nothing.
     if (!gap || (hasCause && isUnconditional(inference.conditions))) return null;
+    if (wasSettling(run) && isSurrounded(inference.conditions, run)) return null;
     const untested = formatCondition({ ...findUnvaried(run), ...inference.untested });
     const doubt = untested
       ? `it may ${isUnconditional(inference.conditions) ? '' : 'also '}need ${untested}`
@@ -86,12 +94,20 @@ export function describeUnsettled(
   }
 
   const fit = describeLeads(inference.leads);
+  const repeat = Math.max(10, 4 * run.settings.repeat);
+  if (inference.kind === 'likely') {
+    const text = `It seems to fail when ${inference.leads.map(formatCondition).join(', or when ')}, but the added tries were too few to be sure.`;
+    return { text, command: command(repeat) };
+  }
+  if (wasSettling(run) && inference.kind === 'chance') {
+    const text = `The added tries bore out no condition${fit ? `, though ${fit}` : ''}. It may strike at random, or the machine may have changed during the run.`;
+    return { text, command: command(repeat) };
+  }
   if (gap) {
     const luck = inference.kind === 'chance' ? ', and so few cases cannot rule out chance' : '';
     return { text: `${GAPS[gap]}: ${fit || 'no one condition fits the failures'}${luck}.`, command: command() };
   }
   if (cases < 2) return null;
-  const repeat = Math.max(10, 4 * run.settings.repeat);
   return {
     text: `More tries would show whether any factor matters${fit ? `: ${fit}, which may be chance` : ''}.`,
     command: command(repeat),
@@ -133,6 +149,16 @@ function findUnvaried({ cases, settings }: ObservedRun): Condition {
   );
 }
 
-function withoutRepeat(words: readonly string[]): string[] {
-  return words.filter((word, index) => !/^--repeat(=|$)/.test(word) && words[index - 1] !== '--repeat');
+/** The run's arguments with its preset spelled out, so that every combination of its values runs. */
+function crossInFull({ rerunArguments, factors }: Settings): string[] {
+  const isGiven = (name: string): boolean =>
+    DEFAULT_FACTORS.some((each) => each === name) || rerunArguments.some((word) => word.startsWith(`${name}=`));
+  const sets = Object.entries(factors).flatMap(([name, values]) =>
+    isGiven(name) ? [] : ['--set', `${name}=${values}`],
+  );
+  return [...sets, ...without('--matrix', rerunArguments)];
+}
+
+function without(flag: string, words: readonly string[]): string[] {
+  return words.filter((word, index) => word.split('=')[0] !== flag && words[index - 1] !== flag);
 }

@@ -43,9 +43,9 @@ test('a planted fault gets its conditions', async () => {
   expect(stdout).toContain('fails when stream=per-thread and access=revoke and pool=fresh; trim and reset make no');
 });
 
-test('the quick matrix claims nothing, and gives the command for the full one', async () => {
+test('without settling the quick matrix claims nothing, and gives the command for the full one', async () => {
   const fault = 'oom:cuMemPoolTrimTo:after=5';
-  const { record } = await simulate(fault, ['--matrix', 'quick', '--cycles', '10']);
+  const { record } = await simulate(fault, ['--matrix', 'quick', '--cycles', '10', '--no-settle']);
   expect(record.conditions).toEqual([]);
   expect(record.failures[0].unsettled).toEqual({
     text: expect.stringContaining('trim=on'),

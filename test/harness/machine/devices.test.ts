@@ -84,7 +84,7 @@ describe('support', () => {
       'passed',
     ]);
     expect(record.cases[0].message).toBe(
-      'host-pool is not supported here: cuMemPoolCreate gave CUDA_ERROR_INVALID_VALUE (1). Try --set allocator=numa-pool,host-alloc,host-register.',
+      'host-pool is not supported here: cuMemPoolCreate gave CUDA_ERROR_INVALID_VALUE (1); host pools came with CUDA 13, and the driver is older. Try --set allocator=numa-pool,host-alloc,host-register.',
     );
   });
 
@@ -191,7 +191,7 @@ describe('doctor', () => {
     expect(exitCode).toBe(0);
     expect(stdout).toMatch(/^Ready: +yes, on the simulator/);
     expect(stdout).toMatch(/GPU 1: +Simulated GPU, 80 GiB\n +supports: +numa-pool, host-alloc, host-register/);
-    expect(stdout).toContain('add --set allocator=numa-pool,host-alloc,host-register');
+    expect(stdout).toContain('`pinprobe run --matrix auto` tests what it has');
   });
 
   test.each([

@@ -92,6 +92,21 @@ test('quick holds every pair of values that the full cross holds', () => {
   );
 });
 
+test('auto holds every pair of values in its first cases, and every triple in all', async () => {
+  const [auto, whole] = [await list({ matrix: 'auto', simulate: true }), await list({})];
+  const combinations = (cases, size) => {
+    const subsets = (items, left) =>
+      left === 0
+        ? ['']
+        : items.flatMap((item, at) => subsets(items.slice(at + 1), left - 1).map((rest) => `${item} ${rest}`));
+    return new Set(cases.flatMap(({ factors: { allocator, ...rest } }) => subsets(Object.entries(rest), size)));
+  };
+  expect(combinations(auto.slice(0, 10), 2)).toEqual(combinations(whole, 2));
+  expect(auto.slice(0, 10).map(({ id }) => id)).toEqual(expect.arrayContaining(['host-alloc', 'host-register']));
+  expect(combinations(auto, 3)).toEqual(combinations(whole, 3));
+  expect(auto).toHaveLength(21);
+});
+
 test('every case has an id of its own that Windows accepts, and a valid plan', () => {
   const check = (levels) => {
     const rows = fullCross(levels);

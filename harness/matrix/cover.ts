@@ -1,0 +1,45 @@
+import { FACTOR_NAMES, type Values } from './factors.js';
+
+/** A case, and the combinations of its values that are still to be covered. */
+type Offer = { row: Values; open: number[]; triples: number[] };
+
+/** Enough of `rows` to hold every triple of values that any of them holds. Those that hold every pair come first. */
+export function coverTriples(rows: readonly Values[]): Values[] {
+  const varied = FACTOR_NAMES.filter((name) => rows.some((row) => row[name] !== rows[0]?.[name]));
+  if (varied.length === 0) return [...rows];
+  const ids = new Map<string, number>();
+  const identify = (key: string): number => ids.get(key) ?? ids.set(key, ids.size).size - 1;
+  const offers = rows.map((row): Offer => {
+    const settings = varied.flatMap((name) => (row[name] === undefined ? [] : `${name}=${row[name]}`));
+    const combine = (size: number): number[] => subsetsOf(settings, size).map(identify);
+    // A value can be alone in its case, such as an allocator that no other factor applies to.
+    return { row, open: [...combine(1), ...combine(2)], triples: combine(3) };
+  });
+
+  const covered = new Set<number>();
+  const forPairs = takeGreedily(offers, covered);
+  for (const offer of offers) offer.open = offer.triples;
+  return [...forPairs, ...takeGreedily(offers, covered)];
+}
+
+/** Again and again, the first of the offers that cover the most. */
+function takeGreedily(offers: readonly Offer[], covered: Set<number>): Values[] {
+  const taken: Values[] = [];
+  for (;;) {
+    let best: Offer | undefined;
+    for (const offer of offers) {
+      const most = best?.open.length ?? 0;
+      // An offer only ever shrinks, so one that could not win before it is brought up to date cannot after.
+      if (offer.open.length > most) offer.open = offer.open.filter((id) => !covered.has(id));
+      if (offer.open.length > most) best = offer;
+    }
+    if (!best) return taken;
+    taken.push(best.row);
+    for (const id of [...best.open, ...best.triples]) covered.add(id);
+  }
+}
+
+function subsetsOf(settings: readonly string[], size: number): string[] {
+  if (size === 0) return [''];
+  return settings.flatMap((first, at) => subsetsOf(settings.slice(at + 1), size - 1).map((rest) => `${first} ${rest}`));
+}
