@@ -5,16 +5,19 @@ import {
   type Comparison,
   type RunSummary,
 } from '../harness/compare/compare.js';
+import type { Held, PinnedChange } from '../harness/compare/pinned.js';
 import type { Difference } from '../harness/compare/surroundings.js';
-import { countOf, formatCount, joinWords, listSome } from '../harness/text/format.js';
+import { cleanLine, clip } from '../harness/text/clean.js';
+import { countOf, formatBytes, formatCount, joinWords, listSome } from '../harness/text/format.js';
 import { groupBy } from '../harness/text/group.js';
 import { disarmLine } from '../harness/text/printable.js';
 
 const MOST_IDS = 5;
+const MOST_HOLDERS = 8;
 
 /** For the terminal: the answer, each run's result, then the changed cases, environment and settings. */
 export function formatComparison(comparison: Comparison, nameA: string, nameB: string): string {
-  const { a, b, changes, onlyInA, onlyInB, warnings, environment, settings } = comparison;
+  const { a, b, changes, pinned, onlyInA, onlyInB, warnings, environment, settings } = comparison;
   const outcomeOf = ({ outcome }: { outcome: string }): string => outcome;
   const sections = [
     [stateAnswer(comparison, nameA, nameB)],
@@ -25,6 +28,7 @@ export function formatComparison(comparison: Comparison, nameA: string, nameB: s
         changes.filter((change) => change.kind === kind),
       ),
     ),
+    ...pinned.map(listPinnedChange),
     titled('Only in A', listGroups(onlyInA, outcomeOf)),
     titled('Only in B', listGroups(onlyInB, outcomeOf)),
     titled('Warnings only in A', warnings.onlyInA),
@@ -37,7 +41,7 @@ export function formatComparison(comparison: Comparison, nameA: string, nameB: s
 }
 
 function stateAnswer(
-  { changes, shared, ranInBoth, onlyInA, onlyInB, environment, settings }: Comparison,
+  { changes, pinned, shared, ranInBoth, onlyInA, onlyInB, environment, settings }: Comparison,
   nameA: string,
   nameB: string,
 ): string {
@@ -49,6 +53,7 @@ function stateAnswer(
     ...phrase(['broke'], 'newly fails', 'newly fail'),
     ...phrase(['fixed'], 'now passes', 'now pass'),
     ...phrase(['failure', 'rate', 'cycle'], 'fails differently', 'fail differently'),
+    ...phrasePinned(pinned),
   ];
   const sentences: string[] = [];
   if (findings.length > 0) sentences.push(`From ${nameA} to ${nameB}, ${joinWords(findings)}.`);
@@ -72,6 +77,36 @@ function stateAnswer(
     sentences.push(`The runs differ in ${joinWords(listed)}.`);
   }
   return sentences.join(' ');
+}
+
+function phrasePinned(changes: readonly PinnedChange[]): string[] {
+  const [first] = changes;
+  if (!first) return [];
+  if (changes.length > 1) return [`pinned memory changed in ${countOf(changes.length, 'case')}`];
+  if (!first.peakChanged) return ['the holders of pinned memory changed'];
+  const { a, b } = first.peakBytes;
+  const known = first.complete ? '' : ', as far as was recorded';
+  return [`the peak of pinned memory ${b > a ? 'rose' : 'fell'} from ${formatBytes(a)} to ${formatBytes(b)}${known}`];
+}
+
+function listPinnedChange({ case: id, peakBytes, complete, holders }: PinnedChange): string[] {
+  const describeHeld = (held: Held): string => {
+    if (!held) return 'unlisted';
+    const parts = [held.bytes > 0 && formatBytes(held.bytes), held.pools > 0 && countOf(held.pools, 'pool')];
+    return parts.filter(Boolean).join(', ') || 'nothing';
+  };
+  const rows = [
+    [
+      `${formatBytes(peakBytes.a)} -> ${formatBytes(peakBytes.b)}`,
+      `in all${complete ? '' : ', as far as was recorded'}`,
+    ],
+    ...holders.slice(0, MOST_HOLDERS).map(({ place, a, b }) => [`${describeHeld(a)} -> ${describeHeld(b)}`, place]),
+  ];
+  const width = Math.max(...rows.map(([change = '']) => change.length));
+  return titled(`Pinned memory at the peak of ${id}`, [
+    ...rows.map(([change = '', place = '']) => `${change.padEnd(width)}  ${clip(cleanLine(place), 200)}`),
+    ...(holders.length > MOST_HOLDERS ? [`and ${countOf(holders.length - MOST_HOLDERS, 'more place')}`] : []),
+  ]);
 }
 
 function describeRun({ result, counts, simulated, problem, firstOom }: RunSummary): string {

@@ -3,6 +3,7 @@ import type { Cause } from '../record/findings.js';
 import type { CaseRecord, RunRecord } from '../record/schema.js';
 import { hasVerdict, isFailure, type Outcome } from '../record/vocabulary.js';
 import { formatStatus } from '../text/format.js';
+import { comparePinned, type PinnedChange } from './pinned.js';
 import { compareEnvironments, compareSettings, type Difference } from './surroundings.js';
 
 /** How one case ended in one run. The call and cause are null unless it failed. */
@@ -41,6 +42,8 @@ export type Comparison = {
   shared: number;
   ranInBoth: number;
   changes: CaseChange[];
+  /** Programs whose peak of pinned memory, or its holders, changed. */
+  pinned: PinnedChange[];
   onlyInA: { case: string; outcome: Outcome; failed: boolean }[];
   onlyInB: Comparison['onlyInA'];
   /** Warnings of a kind, or about a case, that the other run does not have. */
@@ -62,6 +65,7 @@ export function compareRuns(a: RunRecord, b: RunRecord): Comparison {
     shared: pairs.length,
     ranInBoth: pairs.filter((pair) => pair.every(hasVerdict)).length,
     changes: pairs.flatMap(([left, right]) => compareCases(left, right) ?? []),
+    pinned: pairs.flatMap(([left, right]) => comparePinned(left, right) ?? []),
     onlyInA: listOwnCases(a, b),
     onlyInB: listOwnCases(b, a),
     warnings: { onlyInA: listOwnWarnings(a, b), onlyInB: listOwnWarnings(b, a) },

@@ -1,0 +1,37 @@
+// Programs that passed with a ledger, made by hand.
+import { makeFacts, makeProgramRun } from './programs.js';
+
+const MIB = 2 ** 20;
+const LIBRARY_FRAMES = ['torch', 'python'].map((library) => ({ file: '/lib/a.py', line: 1, function: 'f', library }));
+
+/** Each holder is `['FILE:LINE FUNCTION', MiB, pools]`, and pins in turn. An empty place stands for the rest. */
+export function makePinningRun(holders, changes = {}) {
+  const stacks = holders.map(([place]) => {
+    const [, file, line, name] = /^(.*):(\d+) (.*)$/s.exec(place) ?? [];
+    const own = { file, line: Number(line), function: name };
+    return { frames: [...LIBRARY_FRAMES, own, LIBRARY_FRAMES[1]] };
+  });
+  const held = holders.map(([place, mebibytes, pools = 0], index) => ({
+    ...{ bytes: mebibytes * MIB, count: Math.sign(mebibytes), pools, stack: place ? index : undefined },
+    ...{ api: 'cuMemHostAlloc', tests: [], testCount: 0, processes: [] },
+  }));
+  const bytes = held.reduce((sum, holder) => sum + holder.bytes, 0);
+  const timesMs = Array.from({ length: holders.length + 1 }, (_, index) => 1000 * index);
+  const none = { count: 0, first: [] };
+  const ledger = {
+    ...{ gaps: [], frameworks: [], ooms: [], deaths: [], rises: [], failedPins: none, failedFrees: none },
+    stacks: stacks.filter((_, index) => holders[index][0]),
+    peak: { timeMs: timesMs.at(-1), bytes, holders: held, byTest: [], testBytes: 0 },
+    peakAtMostBytes: bytes,
+    timeline: {
+      timesMs,
+      series: held.map(({ stack, bytes }, index) => ({
+        stack,
+        bytes: timesMs.map((_, at) => (at > index ? bytes : 0)),
+      })),
+      tests: holders.map(([place], index) => ({ test: `test_${place}`, timeMs: timesMs[index + 1] })),
+    },
+    ...changes,
+  };
+  return makeProgramRun('exec', makeFacts({ exit: { type: 'exited', code: 0 }, ledger }));
+}
