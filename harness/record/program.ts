@@ -57,6 +57,8 @@ const pinnedSchema = z.object({
   peakBytes: z.number(),
   /** The moment that the rest describes: the blamed OOM, else a kill, crash or hang, else the peak. */
   at: z.enum(['oom', 'death', 'peak']),
+  /** When that was, on the clock of the ledger's timeline. */
+  atMs: z.number(),
   /** The holders' bytes add up to this. */
   heldBytes: z.number(),
   /** How much of that tests other than the case's own `test` pinned. */

@@ -15,7 +15,7 @@ const MOST_PLACES = 5;
 const MOST_TESTS = 4;
 /** What the smallest pool reserves. */
 const POOL_WEIGHT = 64 * MIB;
-const MOMENTS = { oom: 'at the OOM', death: 'when it ended', peak: 'at the peak' };
+export const MOMENTS = { oom: 'at the OOM', death: 'when it ended', peak: 'at the peak' };
 
 /** For a failed case. Where the GPU's own memory ran out, pinned holders are beside the point. */
 export function listHoldersOfFailure(result: CaseRecord): LabelledLine[] {
@@ -28,14 +28,10 @@ export function listHoldersOfFailure(result: CaseRecord): LabelledLine[] {
 
 export function listHeld(pinned: Pinned | undefined): LabelledLine[] {
   if (!pinned || pinned.holders.length === 0) return [];
-  const { at, heldBytes, peakBytes, otherTestsBytes, byTest, caches, complete } = pinned;
+  const { at, heldBytes, peakBytes, otherTestsBytes, byTest, complete } = pinned;
   const peak = peakBytes > heldBytes ? `, and ${formatBytes(peakBytes)} at the peak` : '';
   const others =
     at !== 'peak' && otherTestsBytes > 0 ? ` Other tests hold ${formatBytes(otherTestsBytes)} of that.` : '';
-  const cached =
-    caches.length > 0
-      ? ` ${joinWords(caches)} ${caches.length > 1 ? 'keep' : 'keeps'} freed buffers pinned for reuse, so a holder is who first pinned a block, not who uses it now.`
-      : '';
   const tests = byTest
     .slice(0, MOST_TESTS)
     .map(({ test, bytes, pools }) => `${clip(test, 200)} (${bytes > 0 ? formatBytes(bytes) : countOf(pools, 'pool')})`);
@@ -43,11 +39,17 @@ export function listHeld(pinned: Pinned | undefined): LabelledLine[] {
   return [
     ...labelled(
       'Pinned',
-      `${formatBytes(heldBytes)} ${MOMENTS[at]}${peak}${complete ? '' : ', as far as was recorded'}.${others}${cached}`,
+      `${formatBytes(heldBytes)} ${MOMENTS[at]}${peak}${complete ? '' : ', as far as was recorded'}.${others}${describeCaches(pinned)}`,
     ),
     ...labelled('Held by', tabulatePlaces(groupByPlace(pinned.holders))),
     ...labelled('By test', byTest.length > 1 ? tests.join(', ') + moreTests : ''),
   ];
+}
+
+/** A sentence to append, with its leading space. */
+export function describeCaches({ caches }: Pinned): string {
+  if (caches.length === 0) return '';
+  return ` ${joinWords(caches)} ${caches.length > 1 ? 'keep' : 'keeps'} freed buffers pinned for reuse, so a holder is who first pinned a block, not who uses it now.`;
 }
 
 /** For a run that passed: the highest peak of its programs, and who held most of it. */
@@ -86,7 +88,7 @@ function tabulatePlaces(places: readonly Holder[], most = MOST_PLACES): string {
     .join('\n');
 }
 
-function describeCount({ count, pools }: Amount): string {
+export function describeCount({ count, pools }: Amount): string {
   return [count > 0 && countOf(count, 'buffer'), pools > 0 && countOf(pools, 'pool')].filter(Boolean).join(', ');
 }
 

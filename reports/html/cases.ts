@@ -10,6 +10,7 @@ import { listCause, listExclusions } from '../describe/failure.js';
 import { lookOf } from '../describe/outcomes.js';
 import { labelled } from '../text/blocks.js';
 import { escapeHtml, formatHtml, formatHtmlLines } from './markup.js';
+import { drawPinned, findPinningCase } from './pinned.js';
 import { plotTrend } from './plot.js';
 
 /** This many cases, failures first, are plain HTML and need no script. */
@@ -23,6 +24,7 @@ export function anchorOf({ id }: Pick<CaseRecord, 'id'>): string {
 /** The case of the answer comes first and open, then the other failures, then the rest in run order. */
 export function drawCases(record: RunRecord): string {
   const leading = findLeadingCase(record);
+  const pinning = findPinningCase(record);
   const warningsOf = groupBy(
     record.warnings.flatMap(({ text, cases }) => cases.map((id) => ({ id, text }))),
     ({ id }) => id,
@@ -33,7 +35,12 @@ export function drawCases(record: RunRecord): string {
   };
   const ordered = record.cases.toSorted((a, b) => rank(a) - rank(b));
   const drawDetails = (result: CaseRecord): string =>
-    drawBody(result, warningsOf.get(result.id)?.map(({ text }) => text) ?? [], record.environment.platform);
+    drawBody(
+      result,
+      warningsOf.get(result.id)?.map(({ text }) => text) ?? [],
+      result === pinning ? '' : drawPinned(result),
+      record.environment.platform,
+    );
 
   const parts = ordered
     .slice(0, MAX_PLAIN)
@@ -55,7 +62,7 @@ function drawRow(result: CaseRecord, attributes: string, body: string): string {
   return `<details id="${anchorOf(result)}"${attributes}><summary>${summary}</summary><div class="body">${body}</div></details>`;
 }
 
-function drawBody(result: CaseRecord, warnings: string[], platform: string): string {
+function drawBody(result: CaseRecord, warnings: string[], pinned: string, platform: string): string {
   const lines = [
     ...listCause(result.explanation),
     ...listExclusions(result.explanation),
@@ -64,5 +71,5 @@ function drawBody(result: CaseRecord, warnings: string[], platform: string): str
     ...listCaseFacts(result),
   ];
   const back = '<p><a href="#matrix" class="back">Back to the matrix</a></p>';
-  return formatHtmlLines(lines) + plotTrend(result.trend) + formatHtml(listEvidence(result, platform)) + back;
+  return formatHtmlLines(lines) + pinned + plotTrend(result.trend) + formatHtml(listEvidence(result, platform)) + back;
 }

@@ -17,7 +17,7 @@ export function formatHtml(blocks: readonly Block[]): string {
 export function formatHtmlLines(lines: readonly LabelledLine[]): string {
   const formatLine = (line: LabelledLine): string => {
     const command = line.command === undefined ? '' : ` <code>${escapeHtml(line.command)}</code>`;
-    return `<dt>${escapeHtml(line.label)}</dt><dd>${escapeHtml(proseOf(line))}${command}</dd>`;
+    return `<dt>${escapeHtml(line.label)}</dt><dd${line.label === 'Held by' ? ' class="columns"' : ''}>${escapeHtml(proseOf(line))}${command}</dd>`;
   };
   return lines.length > 0 ? `<dl>${lines.map(formatLine).join('')}</dl>` : '';
 }

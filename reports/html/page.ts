@@ -10,6 +10,7 @@ import { sumUpRun, titleRun } from '../describe/state.js';
 import { anchorOf, drawCases } from './cases.js';
 import { drawGrids } from './grid.js';
 import { escapeHtml, formatHtmlLines } from './markup.js';
+import { drawPinned, findPinningCase } from './pinned.js';
 import { SCRIPT } from './script.js';
 import { STYLE } from './style.js';
 
@@ -21,6 +22,7 @@ const FILTER =
 export function renderHtml(record: RunRecord): string {
   const hasCases = record.cases.some(({ outcome }) => outcome !== 'not-run');
   const sections = [
+    { id: 'pinned', title: 'Pinned memory', body: drawPinned(findPinningCase(record)) },
     { id: 'matrix', title: 'Matrix', body: hasCases ? drawGrids(record.cases) : '' },
     { id: 'failures', title: 'Failures', body: drawFailures(record) },
     { id: 'notes', title: 'Notes', body: formatHtmlLines(listNotes(record, MAX_NOTES)) },

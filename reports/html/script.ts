@@ -1,7 +1,7 @@
 /** Runs in the reader's browser. The page reads without it; it adds the filter, arrow keys and packed cases. */
 export const SCRIPT = `
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
-const rows = all('#cases details');
+const rows = all('#cases > details');
 const filter = document.getElementById('filter');
 
 async function unpack(row) {

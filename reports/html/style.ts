@@ -35,6 +35,7 @@ section { margin-top: 14px; padding: 16px 20px; background: var(--card); border:
 dl { display: grid; grid-template-columns: minmax(84px, max-content) minmax(0, 1fr); gap: 4px 18px; margin: 0; }
 dt { color: var(--soft); font-weight: 600; }
 dd { margin: 0; white-space: pre-wrap; overflow-wrap: anywhere; }
+dd.columns { font: 13px/1.75 var(--mono); }
 p { margin: 10px 0 0; overflow-wrap: anywhere; }
 code, pre { font: 13px/1.5 var(--mono); background: var(--page); border: 1px solid var(--rule); border-radius: 5px; }
 code { display: inline-block; padding: 0 6px; user-select: all; }
@@ -88,6 +89,34 @@ svg { display: block; }
 svg text { fill: var(--soft); font-size: 11px; }
 svg .rule { stroke: var(--rule); }
 svg .line { fill: none; stroke: var(--link); stroke-width: 2; stroke-linecap: round; stroke-linejoin: round; }
+.band { --band: #8b93a1; }
+.band-0 { --band: #3d7fd9; } .band-1 { --band: #e08a1e; } .band-2 { --band: #1fa187; } .band-3 { --band: #a06cd5; }
+.band-4 { --band: #d76a9c; } .band-5 { --band: #8fa32b; } .band-6 { --band: #4bb4d8; }
+i.band { display: inline-block; margin-right: 7px; border: 6px solid var(--band); border-radius: 2px; }
+polygon.band { fill: var(--band); }
+polygon.band:hover { opacity: 0.75; }
+.timeline { display: grid; grid-template-columns: max-content minmax(0, 1fr); gap: 2px 8px; max-width: none; color: var(--soft); font-size: 12px; }
+.timeline figcaption, .legend { grid-column: 1 / -1; }
+.timeline figcaption { margin-bottom: 22px; }
+.levels { display: flex; flex-direction: column; justify-content: space-between; text-align: right; }
+.levels span { height: 0; line-height: 0; }
+.chart { position: relative; border: solid var(--rule); border-width: 1px 0; background: linear-gradient(var(--rule) 0 0) center / 100% 1px no-repeat; }
+.chart svg { width: 100%; height: 220px; }
+.moment { position: absolute; top: -20px; bottom: 0; max-width: 50%; overflow: hidden; text-overflow: ellipsis; white-space: nowrap; padding: 0 5px; color: var(--tone); font-weight: 700; pointer-events: none; }
+.moment.early { border-left: 2px dashed var(--tone); }
+.moment.late { border-right: 2px dashed var(--tone); }
+.times { grid-column: 2; display: flex; justify-content: space-between; }
+.first-pins { text-align: right; }
+.tests { position: relative; }
+.tests span { position: absolute; overflow: hidden; border-left: 1px solid var(--soft); color: var(--ink); text-indent: 4px; text-overflow: ellipsis; white-space: nowrap; }
+.legend { display: flex; flex-wrap: wrap; gap: 2px 18px; margin: 8px 0 0; padding: 0; color: var(--ink); font-size: 13px; list-style: none; overflow-wrap: anywhere; }
+.holder > .body { padding-top: 0; }
+.holder > summary span { white-space: nowrap; }
+.holder .hint { margin-top: 6px; }
+.stack, .stack ol { margin: 0; padding: 0 0 0 14px; font: 13px/1.7 var(--mono); list-style: none; overflow-wrap: anywhere; }
+.stack { border-left: 2px solid var(--rule); }
+.stack details { border: 0; color: var(--soft); }
+.stack summary { padding: 0; }
 @media (max-width: 600px) {
   section { padding: 12px; }
   dl { grid-template-columns: minmax(0, 1fr); gap: 0; }

@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { plotTrend } from '../../reports/html/plot.js';
 import { renderHtml } from '../../reports/index.js';
+import { makePinningRun } from './ledgers.js';
 import { makeOomRun, makeRunQuoting } from './records.js';
 import { anyText, SEEDED, UNPRINTABLE } from './texts.js';
 
@@ -38,4 +39,33 @@ it('plots growth as a rise and noise as flat, and never an unavailable reading a
     'M72 48h0L152 48L232 48L312 48',
   ]);
   expect(html).toContain('<b>Descriptors or handles</b> unavailable');
+});
+
+it('stacks pinned memory by line, with the peak and the tests where they happened', () => {
+  const html = renderHtml(
+    makePinningRun([
+      ['a.py:1 f', 20],
+      ['a.py:2 g', 50],
+      ['a.py:1 f', 30],
+    ]),
+  );
+  const tops = [...html.matchAll(/<polygon [^>]*points="([^"]+)"><title>(.*?)</g)].map(([, points, place]) => {
+    const levels = points.split(' ').map((point) => 100 - Number(point.split(',')[1]));
+    return [place, levels[2], levels[4], levels[6]];
+  });
+  expect(tops).toEqual([
+    ['a.py:1 in f', 20, 20, 50],
+    ['a.py:2 in g', 20, 70, 100],
+  ]);
+  expect(html.match(/(?<=<span style="left:)[\d.]+/g)).toEqual(['3.7', '50', '96.3']);
+  expect(html).toContain('style="right:3.7%">peak<');
+});
+
+it("lets no holder's or test's name become a tag", () => {
+  const tagsOf = (text: string) => renderHtml(makePinningRun([[`a${text}:1 f${text}`, 8]])).match(/<\/?\w+|"/g);
+  const expected = tagsOf('');
+  fc.assert(
+    fc.property(anyText, (text) => void expect(tagsOf(text)).toEqual(expected)),
+    SEEDED,
+  );
 });

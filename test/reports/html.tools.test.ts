@@ -7,6 +7,7 @@ import { afterAll, beforeAll, expect, it } from 'vitest';
 import type { RunRecord } from '../../harness/record/schema.js';
 import { renderHtml } from '../../reports/index.js';
 import { openPage, startChromium } from '../support/browser.js';
+import { makePinningRun } from './ledgers.js';
 import { makeLargeRun, makeOomRun, makeRunQuoting, makeUnfinishedRuns } from './records.js';
 import { AWKWARD_TEXTS } from './texts.js';
 
@@ -38,29 +39,37 @@ it('shows the answer, loads nothing and raises no error, for every kind of run',
   }
 });
 
-it.each(['light', 'dark'])('has a contrast of 4.5 or more for all text in %s', async (scheme) => {
-  const { page } = await open(
-    makeOomRun({
-      cases: [...makeOomRun().cases.slice(0, 20), ...(Object.values(makeUnfinishedRuns())[1]?.cases.slice(20) ?? [])],
-    }),
-    { scheme },
-  );
-  const pairs: [string, string][] = await page.evaluate(`
+const COLOURFUL = {
+  matrix: makeOomRun({
+    cases: [...makeOomRun().cases.slice(0, 20), ...(Object.values(makeUnfinishedRuns())[1]?.cases.slice(20) ?? [])],
+  }),
+  program: makePinningRun([
+    ['train.py:21 main', 64],
+    [`${'long/'.repeat(30)}io.py:3 read`, 8],
+  ]),
+};
+
+it.each(['light', 'dark'].flatMap((scheme) => Object.keys(COLOURFUL).map((kind) => [scheme, kind])))(
+  'has a contrast of 4.5 or more for all text in %s, for a %s',
+  async (scheme, kind) => {
+    const { page } = await open(COLOURFUL[kind], { scheme });
+    const pairs: [string, string][] = await page.evaluate(`
     const behind = (node) => {
       const { backgroundColor } = getComputedStyle(node);
       return backgroundColor === 'rgba(0, 0, 0, 0)' ? behind(node.parentElement) : backgroundColor;
     };
     [...document.querySelectorAll('main, main *')].map((node) => [getComputedStyle(node).color, behind(node)])`);
-  const luminance = (colour: string) =>
-    (colour.match(/\d+/g) ?? []).reduce(
-      (sum, part, index) =>
-        sum + ((Number(part) / 255 + 0.055) / 1.055) ** 2.4 * ([0.2126, 0.7152, 0.0722][index] ?? 0),
-      0.05,
-    );
-  const ratios = pairs.map((pair) => pair.map(luminance)).map((pair) => Math.max(...pair) / Math.min(...pair));
-  expect(Math.min(...ratios)).toBeGreaterThanOrEqual(4.5);
-  expect(luminance(pairs[0]?.[1] ?? '') < 0.5).toBe(scheme === 'dark');
-});
+    const luminance = (colour: string) =>
+      (colour.match(/\d+/g) ?? []).reduce(
+        (sum, part, index) =>
+          sum + ((Number(part) / 255 + 0.055) / 1.055) ** 2.4 * ([0.2126, 0.7152, 0.0722][index] ?? 0),
+        0.05,
+      );
+    const ratios = pairs.map((pair) => pair.map(luminance)).map((pair) => Math.max(...pair) / Math.min(...pair));
+    expect(Math.min(...ratios)).toBeGreaterThanOrEqual(4.5);
+    expect(luminance(pairs[0]?.[1] ?? '') < 0.5).toBe(scheme === 'dark');
+  },
+);
 
 it('goes from the grid to a case and back by keyboard', async () => {
   const { page } = await open(makeOomRun());
@@ -95,6 +104,17 @@ it('filters 4,800 cases and unpacks the one that is opened', async () => {
 it('shows the evidence without scripts, and fits a phone', async () => {
   const { page } = await open(makeOomRun(), { scripts: false, width: 380 });
   expect(await page.evaluate('document.body.innerText')).toContain('Failed to create CPU mapping');
+  expect(await page.evaluate('document.documentElement.scrollWidth')).toBeLessThanOrEqual(380);
+});
+
+it("unfolds a holder's stack and then its libraries' frames, without scripts and on a phone", async () => {
+  const { page } = await open(COLOURFUL.program, { scripts: false, width: 380 });
+  const holder = page.locator('.holder').nth(1);
+  expect(await holder.innerText()).not.toContain('frames in');
+  await holder.locator('summary').first().click();
+  expect(await holder.innerText()).toMatch(/2 frames in torch, python\s+long\S+:3 in read\s+1 frame in python/);
+  await holder.locator('.stack summary').first().click();
+  expect(await holder.innerText()).toContain('/lib/a.py:1 in f');
   expect(await page.evaluate('document.documentElement.scrollWidth')).toBeLessThanOrEqual(380);
 });
 

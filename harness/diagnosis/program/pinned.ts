@@ -24,6 +24,7 @@ export function describePinned(ledger: LedgerFacts, occasion: Occasion, test: Te
   return {
     peakBytes: ledger.peak.bytes,
     at,
+    atMs: moment.timeMs,
     heldBytes: moment.bytes,
     otherTestsBytes: moment.testBytes - ownBytes,
     complete: ledger.gaps.length === 0,
