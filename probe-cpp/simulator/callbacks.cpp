@@ -11,8 +11,6 @@ namespace {
 
 constexpr cupti::Result kCuptiInvalidParameter = 1;
 constexpr cupti::Result kCuptiNotInitialized = 15;
-constexpr int kResources = 3;
-constexpr uint32_t kContextEnding = 2;
 
 #define PINPROBE_NAME_SYMBOL(name, symbol, since, parameters) #symbol,
 constexpr const char* kSymbolNames[] = {"invalid", PINPROBE_SIMULATED_FUNCTIONS(PINPROBE_NAME_SYMBOL)};
@@ -65,7 +63,7 @@ void loadInjectedTool() {
 
 void reportContextEnd(cu::Context context) {
   const void* const data[3] = {context};  // CUpti_ResourceData
-  if (watchesContextEnd) subscriber.load()(subscriberData, kResources, kContextEnding, data);
+  if (watchesContextEnd) subscriber.load()(subscriberData, cupti::kResourceDomain, cupti::kContextEnding, data);
 }
 
 PINPROBE_EXPORT cupti::Result cuptiSubscribe(cupti::Subscriber* handle, cupti::Callback* callback, void* data) {
@@ -81,7 +79,8 @@ PINPROBE_EXPORT cupti::Result cuptiSubscribe(cupti::Subscriber* handle, cupti::C
 
 PINPROBE_EXPORT cupti::Result cuptiEnableCallback(uint32_t enable, cupti::Subscriber, int domain, uint32_t id) {
   const bool isCall = domain == cupti::kDriverDomain && id < std::size(kSymbolNames);
-  if (!subscriber || !(isCall || (domain == kResources && id == kContextEnding))) return kCuptiInvalidParameter;
+  if (!subscriber || !(isCall || (domain == cupti::kResourceDomain && id == cupti::kContextEnding)))
+    return kCuptiInvalidParameter;
   (isCall ? watchedCalls[id] : watchesContextEnd) = enable != 0;
   return cupti::kSuccess;
 }

@@ -35,6 +35,10 @@ static_assert(ours::kSuccess == CUPTI_SUCCESS &&
 static_assert(ours::kDriverDomain == CUPTI_CB_DOMAIN_DRIVER_API && ours::kEnter == CUPTI_API_ENTER &&
                   ours::kExit == CUPTI_API_EXIT,
               "callback constants");
+static_assert(ours::kResourceDomain == CUPTI_CB_DOMAIN_RESOURCE &&
+                  ours::kContextEnding == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING &&
+                  offsetof(CUpti_ResourceData, context) == 0,
+              "the end of a context");
 static_assert(ours::kRelaxedCapture == CU_STREAM_CAPTURE_MODE_RELAXED && CUPTI_DRIVER_TRACE_CBID_SIZE < ours::kMostIds,
               "limits");
 

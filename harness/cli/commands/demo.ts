@@ -1,6 +1,12 @@
+import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { runCases } from '../../commands/run.js';
+import { buildLeakyProgram, findLeak, LEAK_MACHINE } from '../../commands/demo.js';
+import { runCases, runProgram } from '../../commands/run.js';
+import type { Options } from '../../options/read.js';
 import type { RunRecord } from '../../record/schema.js';
+import { printable } from '../../text/printable.js';
+import { BuildError } from '../../toolchain/error.js';
+import type { CommandResult, Terminal } from '../command.js';
 import { type Command, EXIT } from '../command.js';
 import { presentRecord, progressOutput, withProgress } from '../present.js';
 import { thenRepro } from './repro.js';
@@ -12,27 +18,69 @@ once access has been revoked, it refuses the 38th pool. pinprobe is not told. Th
 
 `;
 
+const LEAK_INTRODUCTION = `
+Next, the driver is healthy and the program is at fault: it leaks in one function, and fails in another. By hand:
+  pinprobe exec --simulate ${LEAK_MACHINE} -- ./leaky
+
+`;
+
 export const demoCommand: Command = {
   name: 'demo',
-  summary: 'Find a planted driver fault on the simulator, and write the reports and a reproducer to pinprobe-demo',
+  summary: "Find a planted driver fault and a program's leak on the simulator, and write the reports to pinprobe-demo",
   example: 'pinprobe demo',
   flags: ['out', 'probe', 'json'],
   async run({ flags }, terminal) {
-    const output = progressOutput(flags, terminal);
-    output.write(INTRODUCTION);
-    const options = { out: flags.out ?? 'pinprobe-demo', probe: flags.probe, simulate: FAULT };
-    const record = await withProgress(flags, terminal, (observer) => runCases(options, observer));
-    const result = presentRecord(record, flags, terminal);
-    if (!record.complete) return record.result === 'failed' ? { ...result, exitCode: EXIT.inconclusive } : result;
-    const found = foundPlantedFault(record);
-    output.write(`\nThe demo ${found ? 'found' : 'did not find'} its planted fault.\n`);
-    if (!found) return { record, exitCode: EXIT.failed };
-    output.write(`Now it shrinks the first failure, as \`pinprobe repro\` does.\n`);
-    const ending = await thenRepro({ ...flags, repro: true }, terminal, { record, exitCode: EXIT.passed });
-    const reproduced = ending.repro !== undefined && ending.repro.verified !== 'none';
-    return reproduced || ending.exitCode === EXIT.cancelled ? ending : { ...ending, exitCode: EXIT.failed };
+    const out = flags.out ?? 'pinprobe-demo';
+    const result = await showDriverFault(out, flags, terminal);
+    return result.exitCode === EXIT.passed
+      ? { ...result, exitCode: await showLeak(join(out, 'leak'), flags, terminal) }
+      : result;
   },
 };
+
+async function showDriverFault(out: string, flags: Options, terminal: Terminal): Promise<CommandResult> {
+  const output = progressOutput(flags, terminal);
+  output.write(INTRODUCTION);
+  const options = { out, probe: flags.probe, simulate: FAULT };
+  const record = await withProgress(flags, terminal, (observer) => runCases(options, observer));
+  const result = presentRecord(record, flags, terminal);
+  if (!record.complete) return record.result === 'failed' ? { ...result, exitCode: EXIT.inconclusive } : result;
+  const found = foundPlantedFault(record);
+  output.write(`\nThe demo ${found ? 'found' : 'did not find'} its planted fault.\n`);
+  if (!found) return { record, exitCode: EXIT.failed };
+  output.write(`Now it shrinks the first failure, as \`pinprobe repro\` does.\n`);
+  const ending = await thenRepro({ ...flags, repro: true }, terminal, { record, exitCode: EXIT.passed });
+  const reproduced = ending.repro !== undefined && ending.repro.verified !== 'none';
+  return reproduced || ending.exitCode === EXIT.cancelled ? ending : { ...ending, exitCode: EXIT.failed };
+}
+
+async function showLeak(out: string, flags: Options, terminal: Terminal): Promise<CommandResult['exitCode']> {
+  const output = progressOutput(flags, terminal);
+  const program = await buildLeakyProgram(terminal.signal).catch((error) => {
+    if (error instanceof BuildError) return error;
+    throw error;
+  });
+  if (program instanceof BuildError) {
+    output.write(
+      `\nThe demo left out its second part, a leaking C++ program, which it could not compile. ${printable(program.message)}\n`,
+    );
+    return EXIT.passed;
+  }
+  output.write(LEAK_INTRODUCTION);
+  const options = { out, probe: flags.probe, simulate: LEAK_MACHINE, name: 'leaky', cwd: program.sourceFolder };
+  const record = await withProgress(flags, terminal, (observer) =>
+    runProgram({ exec: [program.path] }, options, observer),
+  );
+  // With --json, standard output already holds the first part's record.
+  const { exitCode } = presentRecord(record, {}, { ...terminal, stdout: output });
+  if (!record.complete) return record.result === 'failed' ? EXIT.inconclusive : exitCode;
+  const leak = findLeak(record);
+  const where = leak?.line
+    ? `at ${leak.file}:${leak.line}`
+    : 'but not its line, which takes addr2line or llvm-symbolizer on PATH';
+  output.write(`\nThe demo ${leak ? `found the leak, ${where}` : 'did not find the leak'}.\n`);
+  return leak ? EXIT.passed : EXIT.failed;
+}
 
 function foundPlantedFault({ firstOom, conditions }: RunRecord): boolean {
   return firstOom?.api === 'cuMemPoolCreate' && isDeepStrictEqual(conditions, [{ access: 'revoke', pool: 'fresh' }]);

@@ -1,10 +1,10 @@
-import { existsSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { parseCommandLine } from '../../../harness/cli/arguments.js';
 import { COMMANDS } from '../../../harness/cli/main.js';
 import { list, pytest, runCli, UserError } from '../../../harness/index.js';
-import { ONE_CASE, PROLOGUE, pinprobe, scratch, scratchFile } from '../../support/cli.js';
+import { LINUX, ONE_CASE, PROLOGUE, pinprobe, scratch, scratchFile } from '../../support/cli.js';
 
 async function cli(words, stdoutTraits = {}) {
   const text = { stdout: '', stderr: '' };
@@ -169,6 +169,22 @@ test('the demo exits 0 on finding its fault', async () => {
   expect(exitCode).toBe(0);
   expect(stdout).toContain('fails when access=revoke and pool=fresh');
   expect(existsSync(join(cwd, 'pinprobe-demo/first-oom.md'))).toBe(true);
+  const line =
+    readFileSync('probe-cpp/demo/leaky.cpp', 'utf8')
+      .split('\n')
+      .findIndex((text) => text.includes('never freed')) + 1;
+  expect(stdout).toContain(LINUX ? `found the leak, at leaky.cpp:${line}.` : 'found the leak');
+});
+
+test('with --probe and no compiler, the demo says what it left out', async () => {
+  const cwd = scratch();
+  const { files } = JSON.parse((await pinprobe(['build', '--json', '--out', join(cwd, 'built')])).stdout);
+  const { exitCode, stdout, stderr } = await pinprobe(['demo', '--json', '--probe', files.probe], {
+    cwd,
+    env: { CXX: 'no-such-compiler' },
+  });
+  expect([exitCode, JSON.parse(stdout).firstOom.api]).toEqual([0, 'cuMemPoolCreate']);
+  expect(stderr).toContain('left out its second part, a leaking C++ program');
 });
 
 test('a terminal that reports no width does not get a narrow reproducer summary', async () => {
