@@ -102,6 +102,14 @@ export const ledgerSchema = z.object({
   /** With any status but out of memory. */
   failedPins: failedCallsSchema,
   failedFrees: failedCallsSchema,
+  /** A pin that `--refuse-above` told the driver to refuse, and that got this status instead. */
+  notRefused: z.object({ api: z.string(), status: z.number() }).optional(),
+  /** What each test and wider fixture still held at the end of its session, largest first. Only `--max-leak` looks. */
+  leftovers: z.object({
+    /** Every pytest process that started the driver was looked at, and every owner is listed. */
+    isWhole: z.boolean(),
+    owners: z.array(amountSchema.extend({ test: z.string(), holders: momentSchema.shape.holders })),
+  }),
   /** The largest few. */
   rises: z.array(riseSchema),
   timeline: timelineSchema,

@@ -1,5 +1,8 @@
 // Holders as diagnosis and reports both speak of them: by the one line that stands for a call stack.
+
+import { countOf, formatBytes } from '../text/format.js';
 import type { Frame } from './frame.js';
+import type { Amount } from './ledger.js';
 import { sumOf } from './ledger.js';
 import type { Holder } from './program.js';
 
@@ -27,4 +30,11 @@ export function mergeHolders(holders: readonly [Holder, ...Holder[]]): Holder {
   const unlisted = holders.reduce((sum, each) => sum + each.testCount - each.tests.length, 0);
   const processes = [...new Set(holders.flatMap((each) => each.processes))];
   return { ...holders[0], ...sumOf(holders), tests: [...tests], testCount: tests.size + unlisted, processes };
+}
+
+/** `64 MiB pinned and 1 pool`. */
+export function describeLeft({ bytes, pools }: Pick<Amount, 'bytes' | 'pools'>): string {
+  return [(bytes > 0 || pools === 0) && `${formatBytes(bytes)} pinned`, pools > 0 && countOf(pools, 'pool')]
+    .filter(Boolean)
+    .join(' and ');
 }

@@ -44,13 +44,15 @@ export function reduceAt<Item extends Instant, Result>(
 /** How many holders and tests a moment lists. */
 export type Detail = { holders: number; tests: number };
 
+export type Naming = { stacks: StackTable; namesProcesses: boolean };
+
 const MOST_NAMES = 8;
 
 export function describeMoment(
   shares: readonly Share[],
   timeNs: number,
   detail: Detail,
-  { stacks, namesProcesses }: { stacks: StackTable; namesProcesses: boolean },
+  { stacks, namesProcesses }: Naming,
 ): Moment {
   const byStack = rank(shares, ({ ledger, caller }) => stacks.keyOf(ledger, caller));
   const holders: Moment['holders'] = byStack.slice(0, detail.holders).map(({ key, members, amount }) => {

@@ -1,13 +1,15 @@
 // From a try's ledgers to the facts that the record keeps of them.
 
+import { readdirSync } from 'node:fs';
 import type { TracedProcess } from '../record/facts.js';
-import { processIdOf } from '../record/layout.js';
+import { PROCESS_FILES, processIdOf } from '../record/layout.js';
 import type { LedgerFacts, Moment } from '../record/ledger.js';
 import type { Stack } from './frames.js';
 import { findFrameworks } from './frameworks.js';
 import type { Detail, Instant } from './holders.js';
 import { describeMoment, reduceAt } from './holders.js';
 import { listLedgerFiles, readLedger } from './ledger.js';
+import { findLeftovers } from './leftovers.js';
 import { boundPeak, findHighest, sumOverTime } from './peak.js';
 import { findRises } from './rises.js';
 import { StackTable } from './stack-table.js';
@@ -48,13 +50,13 @@ export function reduceLedgers(
   const totals = sumOverTime(ledgers);
   const [peak] = describe([{ timeNs: findHighest(totals) }]) as [Moment];
   const failures = ledgers
-    .flatMap((ledger) => ledger.failures.map((failure) => ({ ...failure, ledger })))
+    .flatMap((ledger) => ledger.incidents.map((failure) => ({ ...failure, ledger })))
     .sort((a, b) => a.timeNs - b.timeNs);
   const stackOf = ({ ledger, caller }: (typeof failures)[number]): number => stacks.use(stacks.keyOf(ledger, caller));
   const listFailed = (isFree: boolean): LedgerFacts['failedPins'] => ({
     count: ledgers.reduce((sum, { failedFrees, failedPins }) => sum + (isFree ? failedFrees : failedPins), 0),
     first: failures
-      .filter((failure) => failure.isFree === isFree && failure.oomIndex === undefined)
+      .filter((failure) => failure.type === (isFree ? 'failed-free' : 'failed-call') && failure.oomIndex === undefined)
       .slice(0, MOST_FAILURES)
       .map((failure) => {
         const { caller, status, bytes, timeNs, ledger } = failure;
@@ -69,6 +71,7 @@ export function reduceLedgers(
   );
   const atDeaths = describe(dead.map(({ startNs, endNs }) => atDeath(endNs, startNs)));
   const [stopped] = describe(stoppedNs === undefined ? [] : [atDeath(stoppedNs, 0)]);
+  const missed = failures.find(({ type }) => type === 'not-refused');
   const facts = {
     gaps: [
       ...ledgers.flatMap(({ name, gap }) => (gap ? `the ledger of ${name} ${gap}` : [])),
@@ -87,10 +90,18 @@ export function reduceLedgers(
     stopped,
     failedPins: listFailed(false),
     failedFrees: listFailed(true),
+    notRefused: missed && { api: missed.caller.api, status: missed.status },
+    leftovers: findLeftovers(ledgers, listPytestProcesses(folder), naming),
     rises: findRises(ledgers, stacks),
     timeline: sampleTimeline(ledgers, totals, stacks),
   };
   return { ...facts, stacks: stacks.listUsed() };
+}
+
+function listPytestProcesses(folder: string): number[] {
+  return readdirSync(folder)
+    .filter((file) => PROCESS_FILES.tests.test(file))
+    .map(processIdOf);
 }
 
 export function withNamedStacks(ledger: UnnamedLedger, named: readonly Stack[]): LedgerFacts {

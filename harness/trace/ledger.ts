@@ -37,6 +37,8 @@ const TYPES = [
   'sum',
   'failed-call',
   'failed-free',
+  'not-refused',
+  'session-end',
 ] as const;
 const HEAD_BYTES = 8;
 const EVENT_BYTES = 40;
@@ -46,8 +48,9 @@ export type Caller = { stack: number; test: TestPlace | undefined; api: string }
 
 export type Change = Amount & { type: 'pin' | 'release' | 'context-end' | 'sum'; timeNs: number; caller: Caller };
 
-export type LedgerFailure = {
-  isFree: boolean;
+/** A moment that thinning keeps. All but a session's end are calls that went wrong. */
+export type Incident = {
+  type: Exclude<(typeof TYPES)[number], Change['type']>;
   timeNs: number;
   caller: Caller;
   bytes: number;
@@ -70,7 +73,7 @@ export type Ledger = {
   /** What is missing from it, as words that follow its name. */
   gap: string | undefined;
   libraries: string[];
-  failures: LedgerFailure[];
+  incidents: Incident[];
   failedPins: number;
   failedFrees: number;
   /** Changes are decoded when asked for, since there can be a hundred thousand. They are in order of time. */
@@ -137,13 +140,13 @@ function readRecords(path: string, header: Buffer): { records: Buffer; gap?: str
   return { records, gap: records.length < length ? 'is cut off' : undefined };
 }
 
-type Contents = Pick<Ledger, 'libraries' | 'failures' | 'changeCount' | 'changeAt' | 'framesOf'>;
+type Contents = Pick<Ledger, 'libraries' | 'incidents' | 'changeCount' | 'changeAt' | 'framesOf'>;
 
 /** Up to the first record that is not whole. */
 function parseRecords(bytes: Buffer): Contents & { damaged: boolean; latestNs: number } {
   const unknown: Caller = { stack: 0, test: undefined, api: '' };
   const [texts, stacks, callers] = [[''], [{ caller: 0, frame: '' }], [unknown]];
-  const [libraries, failures, changes]: [string[], LedgerFailure[], number[]] = [[], [], []];
+  const [libraries, incidents, changes]: [string[], Incident[], number[]] = [[], [], []];
   const word = (at: number): number => bytes.readUInt32LE(at);
   const long = (at: number): number => word(at) + bytes.readInt32LE(at + 4) * 2 ** 32;
   const textAt = (at: number): string => texts[word(at)] ?? '';
@@ -161,12 +164,12 @@ function parseRecords(bytes: Buffer): Contents & { damaged: boolean; latestNs: n
       callers.push({ stack: word(at + 8), test: parseTest(textAt(at + 12) || undefined), api: textAt(at + 16) });
     } else if (type && size === EVENT_BYTES) {
       latestNs = long(at + 8);
-      if (type !== 'failed-call' && type !== 'failed-free') changes.push(at);
+      if (type === 'pin' || type === 'release' || type === 'context-end' || type === 'sum') changes.push(at);
       else {
         const [status, index] = [bytes.readInt32LE(at + 32), bytes.readInt32LE(at + 36)];
         const asked = Number(bytes.readBigUInt64LE(at + 24));
-        failures.push({
-          isFree: type === 'failed-free',
+        incidents.push({
+          type,
           timeNs: latestNs,
           caller: callerOf(at),
           bytes: asked,
@@ -193,7 +196,15 @@ function parseRecords(bytes: Buffer): Contents & { damaged: boolean; latestNs: n
     for (let each = stacks[stack]; each && each !== stacks[0]; each = stacks[each.caller]) frames.push(each.frame);
     return frames.filter(Boolean);
   }
-  return { libraries, failures, changeCount: changes.length, changeAt, framesOf, damaged: at < bytes.length, latestNs };
+  return {
+    libraries,
+    incidents,
+    changeCount: changes.length,
+    changeAt,
+    framesOf,
+    damaged: at < bytes.length,
+    latestNs,
+  };
 }
 
 /** The size of the record at `at`, or 0 where none is, or it fails its check. */

@@ -54,6 +54,8 @@ enum class Type : uint16_t {
   Sum,         // Change: the net of several
   FailedCall,  // Failure: a pin, or any call that ran out of memory
   FailedFree,  // Failure
+  NotRefused,  // Failure: --refuse-above told the driver to refuse this pin, and got another answer
+  SessionEnd,  // Failure, with only its time: pytest has torn everything down, and the plugin has cleaned up
 };
 
 struct Head {
@@ -71,7 +73,7 @@ struct Stack {
 struct Holder {
   Head head;
   uint32_t stack;
-  uint32_t test;  // a text: PYTEST_CURRENT_TEST
+  uint32_t test;  // a text: PYTEST_CURRENT_TEST, or the test or fixture that the plugin has named
   uint32_t api;   // a text
   uint32_t unused;
 };

@@ -25,8 +25,11 @@ constexpr size_t kRecordRoom = 4096;
 uint32_t Ledger::holder(std::string_view frames, std::string_view test, std::string_view api) {
   if (pending_.capacity() < kRecordRoom) pending_.reserve(kRecordRoom);
   const Holder record{{}, stack(frames), text(test), text(api), 0};
-  return intern(holders_, std::make_tuple(record.stack, record.test, record.api),
-                [&] { return publish(Type::Holder, &record, sizeof record); });
+  testOfHolder_.resize(holders_.size() + 2);
+  const uint32_t holder = intern(holders_, std::make_tuple(record.stack, record.test, record.api),
+                                 [&] { return publish(Type::Holder, &record, sizeof record); });
+  if (holder != 0) testOfHolder_[holder] = record.test;
+  return holder;
 }
 
 void Ledger::noteLibrary(const std::string& path) {
@@ -43,6 +46,7 @@ void Ledger::recordChanges(Type type, const std::vector<Change>& changes, uint32
   for (Change change : changes) {
     change.timeNs = timeNs;
     change.thread = thread;
+    heldByTest_[testOfHolder_[change.holder]] += change.buffers + change.pools;
     appendRecord(pending_, type, &change, sizeof change);
   }
   file.append(pending_);
@@ -51,6 +55,13 @@ void Ledger::recordChanges(Type type, const std::vector<Change>& changes, uint32
 void Ledger::recordFailure(Type type, Failure failure) {
   failure.timeNs = nextTimeNs();
   publish(type, &failure, sizeof failure);
+}
+
+int64_t Ledger::countHeldBy(const std::string& test) const {
+  const auto known = texts_.find(test);
+  if (known == texts_.end() && !test.empty()) return 0;
+  const auto held = heldByTest_.find(test.empty() ? 0 : known->second);
+  return held == heldByTest_.end() ? 0 : held->second;
 }
 
 uint32_t Ledger::text(std::string_view text) {

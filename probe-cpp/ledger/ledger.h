@@ -19,6 +19,8 @@ class Ledger {
   // What one call changed. The changes need no head, time or thread.
   void recordChanges(Type type, const std::vector<Change>& changes, uint32_t thread);
   void recordFailure(Type type, Failure failure);
+  // How many buffers and pools the holders with this test have.
+  int64_t countHeldBy(const std::string& test) const;
 
   File file;
 
@@ -31,6 +33,8 @@ class Ledger {
   std::unordered_map<std::string, uint32_t> texts_;
   std::unordered_map<uint64_t, uint32_t> stacks_;  // by caller and frame
   std::map<std::tuple<uint32_t, uint32_t, uint32_t>, uint32_t> holders_;
+  std::vector<uint32_t> testOfHolder_ = {0};
+  std::unordered_map<uint32_t, int64_t> heldByTest_;
   std::set<std::string> libraries_;
   std::string key_, pending_;  // kept for their capacity
   uint64_t latestNs_ = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <iterator>
+#include <mutex>
 
 #include "../os/os.h"
 #include "../stack/stack.h"
@@ -19,12 +20,28 @@ bool isFramework(const std::string& path) {
   return false;
 }
 
+// Never destroyed: other threads pin while the process exits.
+std::mutex& ownerLock = *new std::mutex;
+std::string& namedOwner = *new std::string;
+
+std::string currentOwner() {
+  if (const std::lock_guard<std::mutex> guard(ownerLock); !namedOwner.empty()) return namedOwner;
+  char test[1024];
+  os::copyVariable("PYTEST_CURRENT_TEST", test, sizeof test);
+  return test;
+}
+
 }  // namespace
+
+void setOwner(const char* name) {
+  const std::lock_guard<std::mutex> guard(ownerLock);
+  namedOwner = name;
+}
 
 Caller Caller::identify(bool hasFailed) {
   Caller caller;
   stack::capture(caller.frames_);
-  os::copyVariable("PYTEST_CURRENT_TEST", caller.test_, sizeof caller.test_);
+  caller.test_ = currentOwner();
   // Listing the libraries takes long, so it is done at the 1st, 2nd, 4th... pin, and likewise for failures.
   static std::atomic<uint64_t> counts[2];
   const uint64_t count = ++counts[hasFailed];

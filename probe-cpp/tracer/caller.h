@@ -17,9 +17,12 @@ class Caller {
 
  private:
   std::string frames_;
-  char test_[1024];
+  std::string test_;
   std::vector<std::string> libraries_;
 };
+
+// Charges what any thread pins from now on to this test or fixture. With an empty name, PYTEST_CURRENT_TEST decides.
+void setOwner(const char* name);
 
 // `rank 1` under torchrun or MPI, `gw0` under xdist, and else empty.
 std::string nameProcess();

@@ -33,15 +33,20 @@ void askFor(Decoded& call, const uint64_t* made, uint64_t size, std::optional<bo
 void pin(const AllocateFlagged& given, Decoded& call) {
   askFor(call, given.made, given.size, true);
   setArguments(call, {given.size, given.flags});
+  call.size = &given.size;
   call.effect = Effect::Pin;
 }
 
-void pinPlainly(const Allocate& given, Decoded& call) { pin({given.made, given.size, 0}, call); }
+void pinPlainly(const Allocate& given, Decoded& call) {
+  pin({given.made, given.size, 0}, call);
+  call.size = &given.size;
+}
 
 void registerRange(const Register& given, Decoded& call) {
   askFor(call, nullptr, given.size, true);
   setArguments(call, {given.handle, 0, given.size, given.flags});
   call.handle = given.handle;
+  call.size = &given.size;
   call.effect = Effect::Pin;
 }
 
@@ -71,6 +76,7 @@ void createPhysical(const CreatePhysical& given, Decoded& call) {
   const cu::Location location = given.props->location;
   askFor(call, given.made, given.size, location.type != cu::kLocationDevice);
   setArguments(call, {given.size, widen(location.type), widen(location.id)});
+  call.size = &given.size;
   if (*call.onHost) call.effect = Effect::CreatePhysical;
 }
 
@@ -102,6 +108,7 @@ void allocateAsync(const AllocateAsync& given, Decoded& call) {
 void allocateFromPool(const AllocateFromPool& given, Decoded& call) {
   askFor(call, given.made, given.size, std::nullopt);
   setArguments(call, {given.size, call.handle = given.pool, onStream(call, given.stream)});
+  call.size = &given.size;
   call.effect = Effect::FromPool;
 }
 

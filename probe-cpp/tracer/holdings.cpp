@@ -131,7 +131,9 @@ void Holdings::noteChange(const Holding& holding, int sign) {
   auto change = std::find_if(recent, changes_.end(), isOwn);
   if (change == changes_.end()) change = changes_.insert(change, {{}, 0, holding.holder, 0, 0, 0, 0});
   (isPool ? change->pools : change->buffers) += sign;
-  if (!isPool) change->bytes += sign * static_cast<int64_t>(holding.bytes);
+  const int64_t bytes = isPool ? 0 : sign * static_cast<int64_t>(holding.bytes);
+  change->bytes += bytes;
+  pinnedBytes_ += static_cast<uint64_t>(bytes);
 }
 
 const Holdings::Reference* Holdings::findPool(uint64_t handle) const {

@@ -31,6 +31,7 @@ class Holdings {
   // Its pinned buffers and registrations go with a context. Pools and their buffers do not.
   const Changes& endContext(cu::Context context);
 
+  uint64_t pinnedBytes() const { return pinnedBytes_; }
   // Whether the call pins memory or creates a pool.
   bool takes(const Decoded& call) const;
   // Whether it is meant to release either.
@@ -80,6 +81,7 @@ class Holdings {
   std::multimap<uint64_t, Reference> physical_;  // by handle, once for each retain
   std::map<uint64_t, Reference> mappings_;       // by address
   Changes changes_;
+  uint64_t pinnedBytes_ = 0;
   std::map<uint64_t, uint64_t> pendingFrees_;                        // by stream
   uint64_t reservations_[2] = {os::kUnavailable, os::kUnavailable};  // on the device, on the host
 };

@@ -3,6 +3,7 @@
 //
 //   PINPROBE_CASE_FOLDER  where the trace goes
 //   PINPROBE_TRACE        `memory` or `all`
+//   PINPROBE_REFUSE_ABOVE  bytes: the one way in which it does change the program. See wall.h
 #include <cerrno>
 #include <cstdlib>
 #include <exception>
@@ -22,7 +23,6 @@ CallType callTypes[kMostIds];
 
 const std::string* traceFolder = nullptr;
 bool tracesEveryCall = false;
-std::atomic<Trace*> ownTrace{nullptr};
 std::atomic<bool> awaitsForkedTrace{false};
 
 // The parent's file is still mapped here, and its lock may be held by a thread that did not come along.

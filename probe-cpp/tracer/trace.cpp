@@ -93,20 +93,28 @@ uint64_t Trace::enter(const CallType& type, const void* parameters) {
     const std::lock_guard<std::mutex> guard(lock_);
     if (holdings_.needsMeasuring(call)) addressSpaceBefore_ = os::usage().addressSpace;
   }
+  if (wall_.limit() && call.size) {
+    const std::lock_guard<std::mutex> guard(lock_);
+    if (holdings_.takes(call)) wall_.admit(call, holdings_.pinnedBytes());
+  }
   return begin(call).sequence;
 }
 
 void Trace::exit(const CallType& type, const void* parameters, uint64_t ticket, cu::Status status,
                  cu::Context context) {
   if (ticket == 0 && status != cu::kOutOfMemory) return;
+  const bool wasRefused = Wall::restore();
   Decoded call = type.decode(parameters);
   const uint64_t made = status == cu::kSuccess && call.made ? *call.made : 0;
   // Other threads may have turned the ring while this call ran.
   journal::Record* const begun = journal.find(ticket);
   journal::Record& record = begun ? *begun : begin(call);
   journal.end(record, status, made, call.poolCap.value_or(call.entry.bytes));
+  // Any other status is one that the call would have given at its own size too, such as having no context.
+  const bool wasNotRefused = wasRefused && (status == cu::kSuccess || status == cu::kInvalidValue);
+  if (wasNotRefused && !missedRefusal_.exchange(true)) recordFailure(ledger::Type::NotRefused, call, status, -1);
   if (status == cu::kOutOfMemory) {
-    recordOom(call, record);
+    recordOom(call, record, wasRefused);
   } else if (status != cu::kSuccess) {
     recordOtherFailure(call, status);
   } else if (type.isMemoryCall) {
@@ -128,37 +136,56 @@ void Trace::recordSuccess(const Decoded& call, Success success) {
     guard.lock();
     success.holder = caller.enterInto(ledger_, call.entry.api->text);
   }
+  wall_.leave();
   ooms_.recordSuccess(journal, call, holdings_);
   success.newestSequence = journal.header().lastSequence;
   ledger_.recordChanges(takes ? ledger::Type::Pin : ledger::Type::Release, holdings_.apply(call, success), ownThread());
 }
 
 // The evidence comes first, since it needs no heap.
-void Trace::recordOom(const Decoded& call, const journal::Record& record) {
+void Trace::recordOom(const Decoded& call, const journal::Record& record, bool wasRefused) {
   std::unique_lock<std::mutex> guard(lock_);
+  wall_.leave();
   const int index = ooms_.recordFailure(journal, record, call, holdings_, driver_ ? &*driver_ : nullptr);
-  if (index < 0) return;
   guard.unlock();
-  const Caller caller = Caller::identify(true);
-  guard.lock();
-  const uint32_t holder = caller.enterInto(ledger_, call.entry.api->text);
-  ledger_.recordFailure(ledger::Type::FailedCall,
-                        {{}, 0, holder, ownThread(), call.entry.bytes, cu::kOutOfMemory, index});
+  if (index < 0) return;
+  char prefix[16];
+  if (wasRefused)
+    scopeToOom(journal, static_cast<unsigned>(index), prefix).note("failure", "imposedLimit", *wall_.limit());
+  recordFailure(ledger::Type::FailedCall, call, cu::kOutOfMemory, index);
 }
 
 void Trace::recordOtherFailure(const Decoded& call, cu::Status status) {
   if (call.effect == Effect::None || status == kDeinitialized) return;
   std::unique_lock<std::mutex> guard(lock_);
+  wall_.leave();
   const bool isFree = holdings_.frees(call);
   if (!isFree && (!holdings_.takes(call) || call.effect == Effect::CreatePool)) return;
   ledger::Header& header = ledger_.file.header();
   if (++(isFree ? header.failedFrees : header.failedPins) > kMostFailuresKept) return;
   guard.unlock();
+  recordFailure(isFree ? ledger::Type::FailedFree : ledger::Type::FailedCall, call, status, -1);
+}
+
+void Trace::recordFailure(ledger::Type type, const Decoded& call, cu::Status status, int oomIndex) {
   const Caller caller = Caller::identify(true);
-  guard.lock();
+  const std::lock_guard<std::mutex> guard(lock_);
   const uint32_t holder = caller.enterInto(ledger_, call.entry.api->text);
-  ledger_.recordFailure(isFree ? ledger::Type::FailedFree : ledger::Type::FailedCall,
-                        {{}, 0, holder, ownThread(), call.entry.bytes, status, -1});
+  ledger_.recordFailure(type, {{}, 0, holder, ownThread(), call.entry.bytes, status, oomIndex});
+}
+
+int64_t Trace::countHeldBy(const std::string& owner) {
+  const std::lock_guard<std::mutex> guard(lock_);
+  return ledger_.countHeldBy(owner);
+}
+
+void Trace::synchronize() {
+  if (driver_ && driver_->cuCtxSynchronize) driver_->cuCtxSynchronize();
+}
+
+void Trace::markSessionEnd() {
+  const std::lock_guard<std::mutex> guard(lock_);
+  ledger_.recordFailure(ledger::Type::SessionEnd, {{}, 0, 0, ownThread(), 0, 0, -1});
 }
 
 void Trace::endContext(cu::Context context) {

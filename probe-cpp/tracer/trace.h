@@ -5,6 +5,7 @@
 
 #include "caller.h"
 #include "ooms.h"
+#include "wall.h"
 
 namespace pinprobe::tracer {
 
@@ -21,12 +22,17 @@ class Trace {
   void countDrop();
   void recordExit();
 
+  int64_t countHeldBy(const std::string& owner);
+  void synchronize();
+  void markSessionEnd();
+
   journal::Journal journal;
 
  private:
   journal::Record& begin(Decoded& call);
   void recordSuccess(const Decoded& call, Success success);
-  void recordOom(const Decoded& call, const journal::Record& record);
+  void recordOom(const Decoded& call, const journal::Record& record, bool wasRefused);
+  void recordFailure(ledger::Type type, const Decoded& call, cu::Status status, int oomIndex);
   void recordOtherFailure(const Decoded& call, cu::Status status);
 
   bool everyCall_ = false;
@@ -35,8 +41,13 @@ class Trace {
   Holdings holdings_;
   ledger::Ledger ledger_;
   OomLog ooms_;
+  Wall wall_;
+  std::atomic<bool> missedRefusal_{false};
   uint64_t addressSpaceBefore_ = 0;
 };
+
+// Null until the driver has started.
+inline std::atomic<Trace*> ownTrace{nullptr};
 
 // Opens `FOLDER/STEM-PID.bin`, or `STEM-PID-2.bin` and so on where an earlier process had the same id.
 bool openOwnJournal(journal::Journal& journal, const std::string& folder, const char* stem, journal::Capacity capacity);

@@ -1,4 +1,4 @@
-"""pinprobe's pytest plugin. It only observes, except that a failed --verify-import leaves no test to run.
+"""pinprobe's pytest plugin. It only observes, but for --max-leak and a failed --verify-import, which leaves no test.
 
 PYTEST_DONT_REWRITE
 """
@@ -15,6 +15,7 @@ import pytest
 
 from . import imports
 from .events import EventLog
+from .leaks import LeakGate
 
 if TYPE_CHECKING:
     from ctypes import CDLL
@@ -31,8 +32,13 @@ _MOST_TEXT = 6000
 
 def pytest_configure(config: pytest.Config) -> None:
     folder = os.environ.get("PINPROBE_CASE_FOLDER")
-    if folder:
-        config.pluginmanager.register(Observer(config, EventLog(folder)), "pinprobe-observer")
+    if not folder:
+        return
+    observer = Observer(config, EventLog(folder))
+    config.pluginmanager.register(observer, "pinprobe-observer")
+    # A tracer from release 0.1 lacks these functions. The harness then finds that nothing was measured.
+    if os.environ.get("PINPROBE_LEAK_GATE") and observer.counters and hasattr(observer.counters, "pinprobeSetOwner"):
+        config.pluginmanager.register(LeakGate(observer.counters), "pinprobe-leak-gate")
 
 
 class Observer:
