@@ -14,7 +14,7 @@ export function leadingFrame(stack: readonly Frame[]): Frame | undefined {
 /** `train.py:21 in main`, or `libapp.so+0x1a2b` for a frame that could not be named. */
 export function formatFrame({ file, line, function: name, module, offset }: Frame): string {
   const where =
-    line > 0 ? `${file}:${line}` : `${(module ?? file).replace(/.*[\\/]/, '')}${offset ? `+${offset}` : ''}`;
+    line > 0 ? `${file}:${line}` : `${(module ?? file).replace(/^.*[\\/]/, '')}${offset ? `+${offset}` : ''}`;
   return name ? `${where} in ${name}` : where;
 }
 
