@@ -19,7 +19,9 @@ const FIXTURES = 'test/fixtures/stack';
 const SOURCE = `${FIXTURES}/program.cpp`;
 
 const root = mkdtempSync(join(tmpdir(), 'pinprobe-stack-'));
-const [library, dll, program] = ['stack.so', 'stack.dll', 'program'].map((name) => join(root, name));
+const [library, dll, program, exe] = ['stack.so', 'stack.dll', 'program', 'program.exe'].map((name) =>
+  join(root, name),
+);
 const python = (version) => resolve(`.cache/pythons/${version}/bin/python`);
 const run = async (file, args, env = {}) => (await execa(file, args, { env })).stdout;
 
@@ -51,6 +53,7 @@ beforeAll(async () => {
     buildLibrary('host', library),
     buildLibrary('win-x64', dll),
     buildProgram('g++', program, ['-g']),
+    buildProgram('x86_64-w64-mingw32-g++-posix', exe, ['-g', '-static']),
   ]);
 });
 afterEach(() => vi.unstubAllEnvs());
@@ -93,7 +96,6 @@ describe('an embedded Python', () => {
   });
 
   test('is found when it is loaded late, under Wine', async () => {
-    const exe = await buildProgram('x86_64-w64-mingw32-g++-posix', join(root, 'embeds.exe'), ['-static']);
     const folder = windowsPath('.cache/win-python');
     const args = [windowsPath(dll), 'late-python', `${folder}\\python311.dll`, 'import sys; sys.capture([])'];
     const output = await runPythonUnderWine(exe, args, { PYTHONHOME: folder, WINEPATH: folder });
@@ -160,14 +162,13 @@ describe('native frames', () => {
     beforeAll(async () => {
       if (mkdirSync(built, { recursive: true }) === undefined) return;
       await buildProgram('g++', join(built, 'fixed é'), ['-g', '-no-pie']);
-      await buildProgram('x86_64-w64-mingw32-g++-posix', join(built, 'mingw.exe'), ['-g', '-static']);
       await execa('strip', ['--strip-debug', program, '-o', join(built, 'no-lines')]);
       await buildProgram('g++', join(built, 'stripped'), ['-s', '-Wl,--export-dynamic-symbol=main']);
     });
 
     test('have their file and line, inlined calls too', async () => {
       const stacks = [await capture(program), await capture(join(built, 'fixed é'))];
-      stacks.push(await captureUnderWine(join(built, 'mingw.exe')));
+      stacks.push(await captureUnderWine(exe));
       leaveOnPath(tool);
       for (const lines of stacks) expect(await ownPlaces(lines)).toEqual(EXPECTED);
     });
@@ -196,6 +197,16 @@ describe('native frames', () => {
     expect(callers.slice(0, 2)).toEqual(EXPECTED.slice(1));
     // LLVM 14 reads a PDB's line for an inlined call one too late.
     expect([EXPECTED[0], `${SOURCE}:${lineOf('// in pinInlined') + 1} pinInlined`]).toContain(inlined);
+  });
+
+  test("are named by Visual Studio's symbolizer when none is on PATH", async () => {
+    const folder = join(root, 'Microsoft Visual Studio/2022/BuildTools/VC/Tools/MSVC/14.44.35207/bin/Hostx64/x64');
+    mkdirSync(folder, { recursive: true });
+    symlinkSync(findProgram('llvm-symbolizer'), join(folder, 'llvm-symbolizer.exe'));
+    const lines = await capture(program);
+    leaveOnPath('');
+    vi.stubEnv('ProgramFiles(x86)', root);
+    expect(await ownPlaces(lines)).toEqual(EXPECTED);
   });
 
   test("of a mingw program without -g stay the user's, although its runtime has lines", async () => {
@@ -239,7 +250,7 @@ describe('native frames', () => {
 
   test("a thread's name is kept without its number, and only when it was given one", async () => {
     expect(await capture(program, 'thread')).toContain('t\tlader-é-#');
-    expect(await captureUnderWine(join(root, 'built/mingw.exe'), 'thread')).toContain('t\tlader-é-#');
+    expect(await captureUnderWine(exe, 'thread')).toContain('t\tlader-é-#');
     expect((await capture(program)).join('\n')).toMatch(/^(n\t.*\n?)+$/);
   });
 });
