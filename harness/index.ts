@@ -2,6 +2,8 @@
 export {
   answerLines,
   describeFailure,
+  type HolderNote,
+  listHolderNotes,
   renderFirstOom,
   renderHtml,
   renderJunit,

@@ -1,10 +1,11 @@
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { execa, execaNode } from 'execa';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { FLAGS } from '../../harness/index.js';
 import { buildPart } from '../../harness/toolchain/build.js';
+import { makePinningRun } from '../reports/ledgers.js';
 import { checkOutAction, prepareStep } from '../support/action.js';
 import { LINUX, ONE_CASE, readRecord, scratch, waitFor } from '../support/cli.js';
 
@@ -147,6 +148,28 @@ test('a reproducer is made after the run, or by a step of its own', async () => 
     });
     expect(summary).toContain('repro.zip');
   }
+});
+
+test('the line that holds pinned memory is annotated by its path in the repository, and the peak is an output', async () => {
+  const [workspace, out] = [scratch(), scratch()];
+  const holders = [
+    ['train.py:21 main', 64],
+    ['/elsewhere/io.py:3 read', 32],
+    ['train.py:9 small', 1],
+  ];
+  const rise = { stack: 0, unit: 'bytes', highest: 2 ** 26, last: 2 ** 26, steps: 64, pinsDuring: 64, pinsAfter: 0 };
+  const rises = [{ ...rise, quartersMs: [250, 500, 750, 1000], processEndMs: 1000 }];
+  writeFileSync(join(workspace, 'train.py'), '');
+  writeFileSync(join(out, 'run.json'), JSON.stringify(makePinningRun(holders, { rises })));
+  const variables = { GITHUB_WORKSPACE: dirname(workspace) };
+  const { commands } = await step({ command: 'report', paths: out }, workspace, variables);
+  expect(commands.filter(({ properties }) => properties.includes('file='))).toEqual([
+    {
+      name: 'warning',
+      properties: `title=Holds 64 MiB,file=${basename(workspace)}/train.py,line=21`,
+      text: 'train.py:21 in main holds 1 buffer: 64 MiB of the 97 MiB pinned at the peak.',
+    },
+  ]);
 });
 
 test("exec runs the user's command, whose text is shown and never obeyed", async () => {

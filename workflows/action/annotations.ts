@@ -1,11 +1,20 @@
+import { existsSync } from 'node:fs';
+import { isAbsolute, relative, resolve } from 'node:path';
 import * as core from '@actions/core';
-import { answerLines, type CommandResult, describeFailure, EXIT, type RunRecord } from '../../harness/index.js';
+import {
+  answerLines,
+  type CommandResult,
+  describeFailure,
+  EXIT,
+  listHolderNotes,
+  type RunRecord,
+} from '../../harness/index.js';
 
 /** GitHub shows 10 annotations of each type for a step, and cuts each at 4,096 characters. */
 const MAX_OF_A_TYPE = 10;
 const MAX_CHARACTERS = 4000;
 
-type Annotation = { title: string; body: string };
+type Annotation = { title: string; body: string; file?: string; startLine?: number };
 
 /** A red step always says why, and a simulated one always says so. */
 export function annotate({ exitCode, record, error }: CommandResult, printed: string): void {
@@ -16,10 +25,7 @@ export function annotate({ exitCode, record, error }: CommandResult, printed: st
   if (!passed) emit(core.error, [...(needsAnswer ? [answer] : []), ...failures]);
   if (!record) return;
   const warnings = [...record.notices, ...record.warnings.map(({ text }) => text)];
-  emit(
-    core.warning,
-    warnings.map((body) => ({ title: 'pinprobe', body })),
-  );
+  emit(core.warning, [...listHolders(record), ...warnings.map((body) => ({ title: 'pinprobe', body }))]);
   if (passed && record.simulated) core.notice('This ran on the simulator, and says nothing of a real GPU or driver.');
   if (passed) core.info(`pinprobe: ${record.counts.passed} of ${record.counts.total} cases passed.`);
 }
@@ -33,6 +39,16 @@ function listFailures(record: RunRecord): Annotation[] {
   return [...ordered].map((failure) => describeFailure(record, failure));
 }
 
+/** GitHub wants a path from the repository's root. A holder in any other file is in the failure's text only. */
+function listHolders(record: RunRecord): Annotation[] {
+  return listHolderNotes(record).flatMap(({ title, body, file, line }) => {
+    const path = resolve(core.getInput('cwd'), file);
+    const fromRoot = relative(process.env.GITHUB_WORKSPACE ?? '.', path).replaceAll('\\', '/');
+    const isInRepository = existsSync(path) && !fromRoot.startsWith('../') && !isAbsolute(fromRoot);
+    return isInRepository ? { title, body, file: fromRoot, startLine: line } : [];
+  });
+}
+
 function formatAnswer(record: RunRecord): string {
   return answerLines(record)
     .map(({ label, text }) => `${label}: ${text}`)
@@ -41,7 +57,7 @@ function formatAnswer(record: RunRecord): string {
 
 function emit(issue: typeof core.error, annotations: Annotation[]): void {
   const shown = annotations.length > MAX_OF_A_TYPE ? annotations.slice(0, MAX_OF_A_TYPE - 1) : annotations;
-  for (const { title, body } of shown) issue(body.slice(0, MAX_CHARACTERS), { title });
+  for (const { body, ...properties } of shown) issue(body.slice(0, MAX_CHARACTERS), properties);
   if (shown !== annotations)
     issue(`${annotations.length - shown.length} more: see report.html.`, { title: 'pinprobe' });
 }

@@ -1,0 +1,44 @@
+// Notes to show beside the lines of source that hold pinned memory.
+import { findLeadingCase } from '../harness/record/leading.js';
+import { sumOf } from '../harness/record/ledger.js';
+import { leadingFrame } from '../harness/record/place.js';
+import type { RunRecord } from '../harness/record/schema.js';
+import { formatBytes } from '../harness/text/format.js';
+import {
+  describeCaches,
+  describeCount,
+  describePlace,
+  groupByPlace,
+  listHoldersOfFailure,
+  MOMENTS,
+} from './describe/holders.js';
+
+/** `file` is relative to the command's folder when it is under it. */
+export type HolderNote = { title: string; body: string; file: string; line: number };
+
+const MOST_NOTES = 3;
+const LEAST_SHARE = 0.1;
+
+/** The largest holders with a line of the user's own, where the answer lists holders or memory grows steadily. */
+export function listHolderNotes(record: RunRecord): HolderNote[] {
+  const leading = findLeadingCase(record);
+  const growing = record.warnings.flatMap(({ kind, cases }) => (kind === 'growth' ? cases : []));
+  const result =
+    leading && listHoldersOfFailure(leading).length > 0 ? leading : record.cases.find(({ id }) => growing.includes(id));
+  const pinned = result?.program?.pinned;
+  if (!pinned) return [];
+  const total = sumOf(pinned.holders);
+  const notes = groupByPlace(pinned.holders).flatMap((holder) => {
+    const frame = leadingFrame(holder.stack);
+    const isLarge = holder.bytes > LEAST_SHARE * total.bytes || holder.pools > LEAST_SHARE * total.pools;
+    if (!frame?.line || frame.library || !isLarge) return [];
+    const share = `${formatBytes(holder.bytes)} of the ${formatBytes(total.bytes)} pinned ${MOMENTS[pinned.at]}`;
+    return {
+      title: `Holds ${holder.bytes > 0 ? formatBytes(holder.bytes) : describeCount(holder)}${record.simulated ? ' (simulated)' : ''}`,
+      body: `${describePlace(holder)} holds ${describeCount(holder)}: ${share}.${describeCaches(pinned)}`,
+      file: frame.file,
+      line: frame.line,
+    };
+  });
+  return notes.slice(0, MOST_NOTES);
+}
