@@ -59,7 +59,7 @@ void Holdings::applyToPhysical(const Decoded& call, const Success& success) {
     physical_.emplace(success.made,
                       share(add({Holding::Buffer, call.entry.api, call.entry.bytes, true, success.holder})));
   } else if (call.effect == Effect::Map && isKnown) {
-    const Reference mapping = share(std::prev(physical_.upper_bound(call.handle))->second.holding);
+    const Mapping mapping{share(std::prev(physical_.upper_bound(call.handle))->second.holding), call.length};
     const auto [entry, isNew] = mappings_.emplace(call.address, mapping);
     if (!isNew) drop(std::exchange(entry->second, mapping).holding);
   } else if (call.effect == Effect::ReleasePhysical && isKnown) {
@@ -69,7 +69,7 @@ void Holdings::applyToPhysical(const Decoded& call, const Success& success) {
     auto mapping = mappings_.upper_bound(call.address);
     if (mapping == mappings_.begin()) return;
     const Place holding = (--mapping)->second.holding;
-    if (call.address - mapping->first < holding->bytes) physical_.emplace(success.made, share(holding));
+    if (call.address - mapping->first < mapping->second.length) physical_.emplace(success.made, share(holding));
   } else if (call.effect == Effect::Unmap) {
     for (auto at = mappings_.lower_bound(call.address);
          at != mappings_.end() && at->first - call.address < call.length;) {

@@ -66,6 +66,9 @@ class Holdings {
     Place holding;
     uint64_t since;  // the newest call at the time
   };
+  struct Mapping : Reference {
+    uint64_t length;  // it may show only the start of its memory
+  };
   using Table = std::unordered_map<uint64_t, Reference>;
 
   Place add(const Holding& holding);
@@ -79,7 +82,7 @@ class Holdings {
   std::list<Holding> live_;
   Table buffers_, pools_;
   std::multimap<uint64_t, Reference> physical_;  // by handle, once for each retain
-  std::map<uint64_t, Reference> mappings_;       // by address
+  std::map<uint64_t, Mapping> mappings_;         // by address
   Changes changes_;
   uint64_t pinnedBytes_ = 0;
   std::map<uint64_t, uint64_t> pendingFrees_;                        // by stream
