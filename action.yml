@@ -59,10 +59,14 @@ inputs:
     description: true puts the program's output and arguments in repro.zip, redacted
   name:
     description: For exec and pytest, a name that goes into the case's id
+  cwd:
+    description: For exec and pytest, the folder to run in (default the workspace's root)
   junit:
     description: For exec, the JUnit files that the command writes; one wildcard pattern a line
   python:
     description: For pytest, the Python that runs it (default python, else python3)
+  no-isolate:
+    description: For pytest, true lets Python use PYTHONPATH, the current folder and the user's site-packages
   verify-import:
     description: For pytest, modules that must come from an installed distribution; one a line
   select:

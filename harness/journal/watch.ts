@@ -1,5 +1,5 @@
 import { closeSync, openSync, readSync } from 'node:fs';
-import { HEADER, HEADER_BYTES, RECORD_BYTES, slotOffset } from './layout.js';
+import { HEADER, HEADER_BYTES, RECORD, RECORD_BYTES, slotOffset } from './layout.js';
 import { type JournalRecord, readRecord } from './record.js';
 
 export type Pulse = {
@@ -12,13 +12,11 @@ export type Pulse = {
   newest: JournalRecord | undefined;
 };
 
+const slots = Buffer.alloc(1024 * RECORD_BYTES);
+
 /** A cheap look at a journal that is being written. Undefined until it exists. */
 export function readPulse(path: string): Pulse | undefined {
-  let file: number | undefined;
-  try {
-    file = openSync(path, 'r');
-    const header = Buffer.alloc(HEADER_BYTES);
-    if (readSync(file, header, 0, HEADER_BYTES, 0) < HEADER_BYTES || header[0] === 0) return undefined;
+  return lookAt(path, (file, header) => {
     const callCount = Number(header.readBigUInt64LE(HEADER.lastSequence));
     const slot = Math.max(0, callCount - 1) % header.readUInt32LE(HEADER.ringCapacity);
     const record = Buffer.alloc(RECORD_BYTES);
@@ -31,6 +29,37 @@ export function readPulse(path: string): Pulse | undefined {
       peakBytes: Number(header.readBigUInt64LE(HEADER.peakBytes)),
       newest,
     };
+  });
+}
+
+/** Those of every thread. The ring never overwrites one, however many calls other threads make. */
+export function readCallsInFlight(path: string): JournalRecord[] | undefined {
+  return lookAt(path, (file, header) => {
+    const used = Math.min(
+      Number(header.readBigUInt64LE(HEADER.lastSequence)),
+      header.readUInt32LE(HEADER.ringCapacity),
+    );
+    const found: JournalRecord[] = [];
+    for (let offset = slotOffset(0), end = slotOffset(used); offset < end; offset += slots.length) {
+      const length = readSync(file, slots, 0, Math.min(slots.length, end - offset), offset);
+      if (length === 0) break;
+      for (let at = 0; at + RECORD_BYTES <= length; at += RECORD_BYTES) {
+        // The top bit of a check is set, so its last byte tells at no cost whether the call has returned.
+        const record = slots[at + RECORD.endCheck + 7] === 0 && readRecord(slots, at);
+        if (record) found.push(record);
+      }
+    }
+    return found;
+  });
+}
+
+function lookAt<Seen>(path: string, look: (file: number, header: Buffer) => Seen): Seen | undefined {
+  let file: number | undefined;
+  try {
+    file = openSync(path, 'r');
+    const header = Buffer.alloc(HEADER_BYTES);
+    if (readSync(file, header, 0, HEADER_BYTES, 0) < HEADER_BYTES || header[0] === 0) return undefined;
+    return look(file, header);
   } catch {
     // Not there yet, or a virus scanner has it. The next look may work, and the stall timeout bounds the wait.
     return undefined;

@@ -115,8 +115,10 @@ export const FLAGS = {
   'keep-private': { takes: 'switch', help: 'Leave output, names, paths, GPU UUIDs and tokens in repro.zip' },
   'with-output': { takes: 'switch', help: "Put the program's output and arguments in repro.zip, redacted" },
   name: { takes: 'value', value: 'NAME', help: "Goes into the case's id" },
+  cwd: { takes: 'value', value: 'DIR', help: 'The folder to run your program in', isPath: true },
   junit: { takes: 'list', value: 'GLOB', help: 'Take in the JUnit files that the command writes; repeatable' },
   python: { takes: 'value', value: 'EXE', help: 'The Python that runs pytest (default python, else python3)' },
+  'no-isolate': { takes: 'switch', help: "Let Python use PYTHONPATH, the current folder and the user's site-packages" },
   'verify-import': {
     takes: 'list',
     value: 'MODULE',
@@ -153,8 +155,10 @@ export const PROGRAM_FLAGS = [
   'timeout',
   'trace',
   'no-trace',
+  'cwd',
   'junit',
   'python',
+  'no-isolate',
   'verify-import',
   'select',
 ] as const satisfies FlagName[];
@@ -178,8 +182,8 @@ const OF_ANY_RUN = [
 /** Which options each command takes. */
 export const COMMAND_FLAGS = {
   run: ['matrix', 'set', 'case', 'plan', 'cycles', 'devices', 'floor', 'shard', 'no-settle', ...OF_ANY_RUN],
-  exec: ['junit', 'name', ...OF_ANY_RUN],
-  pytest: ['python', 'verify-import', 'select', 'case', 'shard', 'name', ...OF_ANY_RUN],
+  exec: ['cwd', 'junit', 'name', ...OF_ANY_RUN],
+  pytest: ['cwd', 'python', 'no-isolate', 'verify-import', 'select', 'case', 'shard', 'name', ...OF_ANY_RUN],
   repro: ['case', 'budget', 'keep-private', 'with-output', 'stall-timeout', 'floor', ...NATIVE, 'json'],
   doctor: ['stall-timeout', ...NATIVE, 'json'],
 } as const satisfies Record<string, readonly FlagName[]>;

@@ -35,15 +35,26 @@ function checkProgram(entry: ProgramEntry, run: Options): Program[] {
     throw new UserError('A command and its environment cannot hold a zero byte.');
   const cwd = resolve(entry.cwd ?? '.');
   if (!existsSync(cwd) || !statSync(cwd).isDirectory()) throw new UserError(`cwd ${cwd} is not a folder.`);
-  if (exec && (python !== undefined || verifyImports.length > 0 || select.length > 0))
-    throw new UserError('python, verify-import and select go with pytest, not with exec.');
+  if (exec && (python !== undefined || entry.noIsolate || verifyImports.length > 0 || select.length > 0))
+    throw new UserError('python, no-isolate, verify-import and select go with pytest, not with exec.');
   if (pytest && junit.length > 0)
     throw new UserError('junit goes with exec: the tests of pytest are known without it.');
 
   const kind = exec ? 'exec' : 'pytest';
   const selections = select.flatMap((text) => expandSelection(text, cwd));
   const stalls = { stallTimeoutMs: stallTimeout ?? DEFAULT_STALL_TIMEOUT_MS, limitsStalls: stallTimeout !== undefined };
-  const common = { kind, cwd, env, timeoutMs, ...stalls, trace, junit, python, isolates: true, verifyImports } as const;
+  const common = {
+    kind,
+    cwd,
+    env,
+    timeoutMs,
+    ...stalls,
+    trace,
+    junit,
+    python,
+    isolates: !entry.noIsolate,
+    verifyImports,
+  } as const;
   const title = name ?? (exec ? parse(exec[0] ?? '').name : '');
   return (selections.length > 0 ? selections : [[]]).map((selection) => ({
     ...common,

@@ -17,7 +17,6 @@ type Read<Entry extends Flag> = Entry extends { read: (given: never) => infer Va
 /** Times are in milliseconds and sizes in bytes. A bare `optional` flag is the empty string. */
 export type Options = { [Name in FlagName as Camel<Name>]?: Read<(typeof FLAGS)[Name]> } & {
   programs?: ProgramEntry[];
-  cwd?: string;
   env?: Record<string, string>;
 };
 
@@ -52,11 +51,10 @@ const STRUCTURED = {
   programs: [z.array(z.unknown()), 'a list, such as [{"exec": ["python", "train.py"]}]'],
   exec: command,
   pytest: command,
-  cwd: SHAPES.value,
   env: [z.record(z.string(), word.optional()), 'an object of texts'],
 } satisfies Record<string, Shape>;
 
-const OF_A_PROGRAM: readonly OptionName[] = ['exec', 'pytest', 'cwd', 'env', ...PROGRAM_FLAGS];
+const OF_A_PROGRAM: readonly OptionName[] = ['exec', 'pytest', 'env', ...PROGRAM_FLAGS];
 
 /** `place` says where they come from, for errors. Null and undefined count as not given. */
 export function readOptions(given: unknown, known: readonly OptionName[], place: string): ProgramEntry & Options {

@@ -14,6 +14,7 @@ import { readDriverLog } from '../trace/driver-log.js';
 import { readStacks } from '../trace/frames.js';
 import { reduceLedgers, withNamedStacks } from '../trace/ledger-facts.js';
 import { readTraces } from '../trace/read.js';
+import type { Stop } from '../trace/stopped.js';
 import { OutputScanner } from './output.js';
 import type { Program } from './program.js';
 import { readPytestSession } from './pytest.js';
@@ -23,17 +24,14 @@ const FEW_PROCESSES = 4;
 
 type FolderFacts = Omit<Facts, keyof ProgramStart | 'output'>;
 
-/** By the clocks of the tracer and of the plugin. */
-export type StopTime = { clockNs: bigint; wallMs: number };
-
 /** `launcherNotes` are those of the probe that started the command. A command that we stopped is read as it was then. */
 export function readFolderFacts(
   folder: string,
   kind: Program['kind'],
   launcherNotes: Notes,
-  stopped?: StopTime,
+  stopped?: Stop,
 ): FolderFacts {
-  const { processes, ooms } = readTraces(folder);
+  const { processes, ooms } = readTraces(folder, stopped);
   const session = kind === 'pytest' ? readPytestSession(folder, stopped?.wallMs) : undefined;
   return {
     machine: { start: machineNotes(launcherNotes, 'start'), end: machineNotes(launcherNotes, 'end') },

@@ -10,8 +10,11 @@ import { classifyText } from '../scan/classify.js';
 export type JunitFindings = { tests: ReportedTest[]; problems: string[] };
 
 /** Call it before the command starts, and what it returns once that has ended. `ownFile` is pinprobe's own report. */
-export function watchJunit(patterns: readonly string[], cwd: string, ownFile: string): () => JunitFindings {
-  const find = (pattern: string): string[] => expandGlob(pattern, cwd).filter((path) => resolve(path) !== ownFile);
+export function watchJunit(patterns: readonly string[], cwd: string, ownFile: () => string): () => JunitFindings {
+  const find = (pattern: string): string[] => {
+    const own = ownFile();
+    return expandGlob(pattern, cwd).filter((path) => resolve(path) !== own);
+  };
   const before = new Map(patterns.flatMap(find).map((path) => [path, stampOf(path)]));
   return () => {
     const problems: string[] = [];

@@ -1,6 +1,6 @@
 // Runs a user's command so that nothing it starts outlives it.
 
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execaSync } from 'execa';
 import { quietly, UserError } from '../errors.js';
@@ -58,6 +58,8 @@ export async function launchCommand({ command, probe, folder, ...rest }: Launch)
     file: probe,
     args: ['--launch', String(process.pid), folder, ...(windows ? [windows.file, windows.line.join(' ')] : command)],
     endsWithParent: true,
+    // A file, since Windows has no signal to send. The launcher of release 0.1 takes no notice of it.
+    ask: () => writeFileSync(join(folder, TRY_FILES.stop), ''),
     // SIGKILL would end the launcher before it had ended the tree.
     ...(!WINDOWS && { stop: (id: number) => process.kill(id, 'SIGTERM') }),
   });

@@ -9,8 +9,8 @@ import { trimDriverLog } from '../trace/driver-log.js';
 import { nameStacks, readStacks } from '../trace/frames.js';
 import { reduceLedgers, withNamedStacks } from '../trace/ledger-facts.js';
 import { listTraceFiles, toMs } from '../trace/read.js';
+import type { Stop } from '../trace/stopped.js';
 import { watchLedgers } from './alive.js';
-import type { StopTime } from './facts.js';
 import { readFolderFacts } from './facts.js';
 import { watchJunit } from './junit.js';
 import { launchCommand } from './launch.js';
@@ -20,7 +20,7 @@ import { arrangePytest } from './python.js';
 import { summarizeSuite } from './suite.js';
 import type { Tracer } from './tracing.js';
 import { arrangeTracing } from './tracing.js';
-import { watchTraces } from './watch.js';
+import { noteStop, watchTraces } from './watch.js';
 
 export type ProgramTry = {
   /** Absolute. */
@@ -30,8 +30,8 @@ export type ProgramTry = {
   tracer: Tracer;
   /** Added to the environment, before the program's own. */
   env: Record<string, string>;
-  /** pinprobe's own JUnit report, which `--junit` must not take for the command's. */
-  ownJunit: string;
+  /** Where pinprobe's own JUnit report is now. `--junit` must not take it for the command's. */
+  ownJunit: () => string;
   signal: AbortSignal | undefined;
   onOutput: ((text: string) => void) | undefined;
 };
@@ -47,7 +47,7 @@ export async function tryProgram(program: Program, given: ProgramTry): Promise<{
   writeFileSync(join(folder, TRY_FILES.command), `${JSON.stringify(start)}\n`);
   const readJunit = watchJunit(program.junit, cwd, ownJunit);
   const output = new OutputScanner(onOutput);
-  let stopped: StopTime | undefined;
+  let stopped: Stop | undefined;
   const stopWatching = watchLedgers(folder);
   const { exit, durationMs, outputTail, notes } = await launchCommand({
     command,
@@ -60,7 +60,7 @@ export async function tryProgram(program: Program, given: ProgramTry): Promise<{
     isStalled: watchTraces(folder, program.limitsStalls ? stallTimeoutMs : null),
     onOutput: (chunk) => output.write(chunk),
     onStop: () => {
-      stopped = { clockNs: process.hrtime.bigint(), wallMs: Date.now() };
+      stopped = noteStop(folder);
     },
   }).finally(stopWatching);
   const endedMs = toMs(stopped?.clockNs ?? process.hrtime.bigint());

@@ -24,8 +24,10 @@ const traceFile = z.string().regex(PROCESS_FILES.trace);
 const tracedProcessSchema = z.object({
   file: traceFile,
   processId: z.number(),
-  /** It ran its exit handlers. */
+  /** It ran its exit handlers, and not because we stopped it. */
   exited: z.boolean(),
+  /** We stopped the command, and this process had gone by then. */
+  endedBeforeStop: z.boolean().optional(),
   /** Why it traced nothing. */
   problem: z.string().optional(),
   /** Its OOMs, with the repeats that `ooms` leaves out. */

@@ -23,7 +23,7 @@ export function listProgramJobs(
   const common = {
     probe: native?.probe,
     tracer,
-    ownJunit: resolve(folder.path, REPORT_FILES.junit),
+    ownJunit: () => resolve(folder.path, folder.placeOf(REPORT_FILES.junit)),
     signal,
     onOutput,
   };

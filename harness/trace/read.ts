@@ -18,6 +18,8 @@ import type { Holding } from '../record/program.js';
 import type { TestPlace } from '../record/test.js';
 import { PHASES } from '../record/test.js';
 import { dropLookups } from './driver-log.js';
+import type { Stop } from './stopped.js';
+import { cutAtStop } from './stopped.js';
 
 const CALLS_SHOWN = 12;
 
@@ -38,24 +40,34 @@ export function listTraceFiles(folder: string): string[] {
 }
 
 /** Every traced process of a try, and their OOMs. */
-export function readTraces(folder: string): Pick<Facts, 'processes' | 'ooms'> {
-  const traces = listTraceFiles(folder).flatMap((file) => summarize(folder, file) ?? []);
+export function readTraces(folder: string, stop?: Stop): Pick<Facts, 'processes' | 'ooms'> {
+  const traces = listTraceFiles(folder).flatMap((file) => summarize(folder, file, stop) ?? []);
   return {
     processes: traces.map(({ traced }) => traced),
     ooms: traces.flatMap(({ ooms }) => ooms).sort((a, b) => a.startMs - b.startMs),
   };
 }
 
-function summarize(folder: string, file: string): { traced: TracedProcess; ooms: TracedOom[] } | undefined {
+function summarize(
+  folder: string,
+  file: string,
+  stop: Stop | undefined,
+): { traced: TracedProcess; ooms: TracedOom[] } | undefined {
   try {
     const journal = readJournal(join(folder, file));
     if (!journal) return undefined;
-    const whole = { ...journal, failure: undefined, notes: new Map() };
+    const wasRunning = stop?.running.has(file);
+    const whole = {
+      ...(stop && wasRunning ? cutAtStop(journal, stop.clockNs) : journal),
+      failure: undefined,
+      notes: new Map(),
+    };
     const last = findBoundary(whole);
     const traced = {
       file,
       processId: journal.processId,
-      exited: journal.ending === 'completed',
+      exited: journal.ending === 'completed' && !wasRunning,
+      ...(wasRunning === false && { endedBeforeStop: true }),
       problem: journal.notes.get('trace.problem'),
       isFull: journal.notes.has('trace.full'),
       // A trace has no cycles, and counts its OOMs in that field of the header.

@@ -28,6 +28,10 @@ char escapeFor(char character) {
   return character == '\\' ? '\\' : '\0';
 }
 
+bool isInFlight(const Record& record) {
+  return record.endCheck.load(std::memory_order_relaxed) == 0 && record.beginCheck.load(std::memory_order_relaxed) != 0;
+}
+
 }  // namespace
 
 uint64_t monotonicNs() {
@@ -64,8 +68,16 @@ bool Journal::open(const std::string& path, Capacity capacity, os::Open mode, st
 }
 
 Record& Journal::begin(const Entry& entry) {
-  const uint64_t sequence = header_->lastSequence.fetch_add(1, std::memory_order_relaxed) + 1;
-  Record& record = ring_[(sequence - 1) & (header_->ringCapacity - 1)];
+  const auto takeSequence = [this] { return header_->lastSequence.fetch_add(1, std::memory_order_relaxed) + 1; };
+  const auto slotOf = [this](uint64_t sequence) -> Record& {
+    return ring_[(sequence - 1) & (header_->ringCapacity - 1)];
+  };
+  uint64_t sequence = takeSequence();
+  // A thread that is stuck in a call keeps its record, however often the others turn the ring.
+  for (uint32_t left = header_->ringCapacity; entry.thread != 0 && left > 0 && isInFlight(slotOf(sequence)); --left) {
+    sequence = takeSequence();
+  }
+  Record& record = slotOf(sequence);
   record.beginCheck.store(0, std::memory_order_relaxed);
   record.endCheck.store(0, std::memory_order_relaxed);
   std::atomic_thread_fence(std::memory_order_release);

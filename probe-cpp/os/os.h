@@ -41,8 +41,9 @@ struct TreeEnding {
 };
 
 // Runs a command until it ends, `parentId` ends or, on Linux, this process is asked to stop. On Windows `command` is
-// the program's path and its whole command line.
-TreeEnding runTree(const std::vector<std::string>& command, uint32_t parentId);
+// the program's path and its whole command line. Once `stopFile` exists, the command's processes are asked to end, by
+// SIGTERM or Ctrl-Break, and it waits for them all.
+TreeEnding runTree(const std::vector<std::string>& command, uint32_t parentId, const std::string& stopFile);
 // Kills what is left of the command and its descendants after `graceMs`, and waits for that. False when nothing was.
 bool endTree(uint32_t graceMs);
 

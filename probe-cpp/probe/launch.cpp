@@ -23,7 +23,8 @@ int launchCommand(const std::vector<std::string>& words) {
   os::openCounters();
   evidence::captureCounters(journal, "start");
 
-  const os::TreeEnding ending = os::runTree({words.begin() + 2, words.end()}, static_cast<uint32_t>(*parent));
+  const os::TreeEnding ending =
+      os::runTree({words.begin() + 2, words.end()}, static_cast<uint32_t>(*parent), words[1] + "/stop");
   if (ending.kind == os::TreeEnding::Exited) journal.note("command", "exitCode", ending.code);
   if (ending.kind == os::TreeEnding::Signalled) journal.note("command", "signal", ending.code);
   if (ending.kind == os::TreeEnding::NotStarted) journal.note("command", "notStarted", ending.reason);

@@ -130,6 +130,8 @@ cu::Status SimulatedCall::strike(const Fault& fault) {
     case Action::Crash: *nowhere = 1; break;
     case Action::Abort: std::abort();
     case Action::Hang:
+      // Waiting for the GPU holds up no other thread.
+      if (std::strstr(api_, "Synchronize")) lock_.unlock();
       for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
     case Action::Exit: std::_Exit(static_cast<int>(fault.amount));
     case Action::Kill: system::killSelf();

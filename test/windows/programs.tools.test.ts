@@ -131,3 +131,33 @@ test('pytest gives the test, the call and the import', async () => {
     },
   });
 });
+
+const PYTHON = windowsPath('.cache/win-python/python.exe');
+
+// Wine cannot send Ctrl-Break, so Ctrl-C takes its place here.
+test('a console handler gets its time at --timeout', async () => {
+  const source = `import signal, sys, time
+def tidy(*_): time.sleep(1); print("tidied"); sys.exit(0)
+for number in signal.SIGBREAK, signal.SIGINT: signal.signal(number, tidy)
+while True: time.sleep(0.05)`;
+  writeFileSync(join(root, 'tidy.py'), source);
+  const { first, log } = await start(['exec', ...PROBE, '--timeout', '8s', '--', PYTHON, 'tidy.py']).result();
+  expect([first.outcome, log().trim()]).toEqual(['timeout', 'tidied']);
+});
+
+test('isolation goes by any spelling of a name, and closed descriptors harm no file', async () => {
+  const source = `import os, sys, pytest
+files = []
+def test_1():
+    assert os.environ["PYTHONPATH"] not in sys.path and sys.stdout.encoding == "cp437"
+    os.closerange(3, 100)
+    files.extend(open(f"own-{n}.txt", "w") for n in range(9))
+def test_2(): assert [os.fstat(file.fileno()).st_size for file in files] == [0] * 9
+def test_3(): pytest.exit("bye", returncode=5)`;
+  writeFileSync(join(root, 'test_b.py'), source);
+  const args = ['-s', '-p', 'no:logging', '-p', 'no:faulthandler', 'test_b.py'];
+  const variables = { PythonPath: 'C:\\nowhere', PYTHONIOENCODING: 'cp437' };
+  const { first } = await start(['pytest', ...PROBE, '--python', PYTHON, '--', ...args], variables).result();
+  expect(first).toMatchObject({ outcome: 'incomplete', program: { tests: { passed: 2, failed: 0 } } });
+  expect(first.program.warnings.join()).toContain('ignored PythonPath');
+});

@@ -1,7 +1,7 @@
 // What became of a program, leaving OOMs aside.
 
 import { basename } from 'node:path';
-import type { Facts, ReportedTest } from '../../record/facts.js';
+import type { Facts, ReportedTest, TracedProcess } from '../../record/facts.js';
 import type { Import } from '../../record/program.js';
 import type { Ending } from '../../record/schema.js';
 import type { TestPlace } from '../../record/test.js';
@@ -27,7 +27,8 @@ export function judgeEnding(facts: Facts, platform: string): ProgramEnding {
   }
   const wrong = pytest?.imports.find(({ verified }) => !verified);
   if (wrong) return { outcome: 'mismatch', message: describeImport(wrong) };
-  const [running] = pytest?.running ?? [];
+  const stuckId = findStuck(facts)?.processId;
+  const running = pytest?.running.find(({ processId }) => processId === stuckId) ?? pytest?.running[0];
   const test = running && { name: running.name, phase: running.phase };
   if (exit?.type !== 'exited' || findCrash(exit)) return { ...judgeStop(facts, platform), test, abrupt: true };
 
@@ -45,19 +46,25 @@ export function judgeEnding(facts: Facts, platform: string): ProgramEnding {
   return judgeExitCode(facts, exit.code);
 }
 
-function judgeStop({ exit, processes, endedMs = 0, hungAfterMs = Infinity }: Facts, platform: string): Ending {
+/** Of a command that we stopped, the process that had been in a call for too long. */
+export function findStuck({ exit, processes, endedMs = 0, hungAfterMs = Infinity }: Facts): TracedProcess | undefined {
+  if (exit?.type !== 'stopped' || exit.reason === 'cancelled') return undefined;
+  return processes
+    .filter(({ lastCalls, endedBeforeStop }) => lastCalls.at(-1)?.returned === false && !endedBeforeStop)
+    .sort((a, b) => (a.lastCallMs ?? 0) - (b.lastCallMs ?? 0))
+    .find(({ lastCallMs = endedMs }) => exit.reason === 'stalled' || endedMs - lastCallMs >= hungAfterMs);
+}
+
+function judgeStop(facts: Facts, platform: string): Ending {
+  const { exit, endedMs = 0 } = facts;
   if (exit?.type !== 'stopped' || exit.reason !== 'timeout') return judgeExit(exit, platform);
-  const stuckMs = processes
-    .flatMap(({ lastCalls, lastCallMs = endedMs }) =>
-      lastCalls.at(-1)?.returned === false ? endedMs - lastCallMs : [],
-    )
-    .find((inFlightMs) => inFlightMs >= hungAfterMs);
+  const stuckSinceMs = findStuck(facts)?.lastCallMs;
   const survived = exit.survived ? ' A process outlived the kill, so it may affect later cases.' : '';
-  return stuckMs === undefined
+  return stuckSinceMs === undefined
     ? { outcome: 'timeout', message: `Not finished within --timeout.${survived}` }
     : {
         outcome: 'hung',
-        message: `It had been in that call for ${Math.round(stuckMs / 1000)} s at --timeout.${survived}`,
+        message: `It had been in that call for ${Math.round((endedMs - stuckSinceMs) / 1000)} s at --timeout.${survived}`,
       };
 }
 

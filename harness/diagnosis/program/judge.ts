@@ -10,7 +10,7 @@ import { formatTest } from '../../text/format.js';
 import type { Blame } from './blame.js';
 import { blameEnding, blameTests } from './blame.js';
 import type { ProgramEnding } from './ending.js';
-import { judgeEnding } from './ending.js';
+import { findStuck, judgeEnding } from './ending.js';
 import { describePinned, listFailedPins, listLedgerWarnings } from './pinned.js';
 import { judgeTracing, listProgramWarnings } from './warnings.js';
 
@@ -141,15 +141,18 @@ function describeOther(facts: Facts, { test, abrupt, misuse: _, ...ending }: Pro
   };
 }
 
-/** The process of the running test, else one in a call, else one that never exited: the latest to make a call. */
-function findLastProcess({ processes, pytest }: Facts): TracedProcess | undefined {
+/** A stuck process, else that of the running test, else one in a call, else one that never exited: the latest to make a call. */
+function findLastProcess(facts: Facts): TracedProcess | undefined {
+  const { processes, pytest } = facts;
   const active = processes
-    .filter(({ lastCalls }) => lastCalls.length > 0)
+    .filter(({ lastCalls, endedBeforeStop }) => lastCalls.length > 0 && !endedBeforeStop)
     .sort((a, b) => (b.lastCallMs ?? 0) - (a.lastCallMs ?? 0));
   const running = pytest?.running[0]?.processId;
   const own = active.find(({ processId }) => processId === running);
   const inCall = [own, ...active].find((each) => each?.lastCalls.at(-1)?.returned === false);
-  return inCall ?? own ?? (running === undefined ? active.find(({ exited }) => !exited) : undefined);
+  return (
+    findStuck(facts) ?? inCall ?? own ?? (running === undefined ? active.find(({ exited }) => !exited) : undefined)
+  );
 }
 
 /** With an OOM to blame, those before it. Else all of them. */

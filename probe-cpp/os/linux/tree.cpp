@@ -8,25 +8,42 @@
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
+#include <map>
 
 #include "../os.h"
 
 namespace pinprobe::os {
 namespace {
 
-// Returns how many there were. A child's id cannot pass to another process before we have waited for it.
-uint32_t killChildren() {
-  uint32_t count = 0;
+// Every process's id, under that of its parent.
+std::multimap<pid_t, pid_t> listChildren() {
+  std::multimap<pid_t, pid_t> children;
   for (const std::string& name : listFolder("/proc")) {
     const pid_t id = std::atoi(name.c_str());
     std::string status, error;
     if (id <= 0 || !readFile("/proc/" + name + "/stat", 4096, status, error)) continue;
     // "ID (NAME) STATE PARENT ...", where the name may hold anything.
     const size_t state = status.rfind(')') + 2;
-    if (state + 2 >= status.size() || std::atoi(&status[state + 2]) != getpid()) continue;
-    if (kill(id, SIGKILL) == 0) ++count;
+    if (state + 2 < status.size()) children.emplace(std::atoi(&status[state + 2]), id);
   }
+  return children;
+}
+
+// Returns how many there were. A child's id cannot pass to another process before we have waited for it.
+uint32_t killChildren() {
+  uint32_t count = 0;
+  for (const auto& [parent, id] : listChildren()) count += parent == getpid() && kill(id, SIGKILL) == 0;
   return count;
+}
+
+// All of them, since a shell that dies of SIGTERM passes it on to nobody. Parents come first: one that saw its child
+// die would start its next step.
+void askDescendantsToEnd(pid_t ancestor, const std::multimap<pid_t, pid_t>& children) {
+  const auto [first, last] = children.equal_range(ancestor);
+  for (auto child = first; child != last; ++child) {
+    kill(child->second, SIGTERM);
+    askDescendantsToEnd(child->second, children);
+  }
 }
 
 bool reapAndCheckForChildren() {
@@ -61,7 +78,7 @@ pid_t startCommand(const std::vector<std::string>& command, const sigset_t& mask
 
 }  // namespace
 
-TreeEnding runTree(const std::vector<std::string>& command, uint32_t parentId) {
+TreeEnding runTree(const std::vector<std::string>& command, uint32_t parentId, const std::string& stopFile) {
   sigset_t awaited, original;
   sigemptyset(&awaited);
   for (const int signal : {SIGCHLD, SIGTERM, SIGINT, SIGHUP}) sigaddset(&awaited, signal);
@@ -75,8 +92,12 @@ TreeEnding runTree(const std::vector<std::string>& command, uint32_t parentId) {
   int problem = 0;
   const pid_t child = startCommand(command, original, problem);
   if (problem) return {TreeEnding::NotStarted, 0, std::strerror(problem)};
-  for (;;) {
-    const int signal = sigwaitinfo(&awaited, nullptr);
+  const auto nextSignal = [&awaited] {
+    const timespec pause{0, 50'000'000};
+    return sigtimedwait(&awaited, nullptr, &pause);
+  };
+  while (access(stopFile.c_str(), F_OK) != 0) {
+    const int signal = nextSignal();
     int status = 0;
     for (pid_t reaped; (reaped = waitpid(-1, &status, WNOHANG)) > 0;) {
       if (reaped != child) continue;
@@ -85,6 +106,9 @@ TreeEnding runTree(const std::vector<std::string>& command, uint32_t parentId) {
     }
     if (signal > 0 && signal != SIGCHLD) return {TreeEnding::Stopped, 0, {}};
   }
+  askDescendantsToEnd(getpid(), listChildren());
+  for (int signal = 0; (signal <= 0 || signal == SIGCHLD) && reapAndCheckForChildren();) signal = nextSignal();
+  return {TreeEnding::Stopped, 0, {}};
 }
 
 bool endTree(uint32_t graceMs) {

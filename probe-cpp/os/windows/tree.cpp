@@ -20,17 +20,38 @@ std::string describeStartError(DWORD code) {
   return "Windows error " + std::to_string(code);
 }
 
+BOOL WINAPI ignoreEvent(DWORD) { return TRUE; }
+
+// Ctrl-Break is the nearest thing to SIGTERM, and only a process on the same console can send it. Returns once all the
+// others have left that console.
+void askConsoleToEnd(DWORD processId) {
+  FreeConsole();
+  if (!AttachConsole(processId)) return;
+  // Attaching has reset this process's handlers.
+  SetConsoleCtrlHandler(ignoreEvent, TRUE);
+  // Wine has only Ctrl-C.
+  if (!GenerateConsoleCtrlEvent(CTRL_BREAK_EVENT, 0) && !GenerateConsoleCtrlEvent(CTRL_C_EVENT, 0)) return;
+  for (DWORD ids[2]; GetConsoleProcessList(ids, 2) > 1;) Sleep(10);
+}
+
 }  // namespace
 
-TreeEnding runTree(const std::vector<std::string>& command, uint32_t parentId) {
+TreeEnding runTree(const std::vector<std::string>& command, uint32_t parentId, const std::string& stopFile) {
   endWithParent(parentId);
   treeJob = win32::createKillingJob();
+  // This process was started deaf to Ctrl-C, and the command and its children would inherit that.
+  SetConsoleCtrlHandler(nullptr, FALSE);
   DWORD error = 0;
   // On a console of its own, Ctrl-C reaches only the harness, which ends the case.
   const win32::Handle process(
       win32::startInJob(treeJob, win32::widen(command.front()), win32::widen(command.back()), CREATE_NO_WINDOW, error));
   if (!process) return {TreeEnding::NotStarted, 0, describeStartError(error)};
-  WaitForSingleObject(process.get(), INFINITE);
+  const std::wstring stop = win32::widen(stopFile);
+  while (WaitForSingleObject(process.get(), 50) == WAIT_TIMEOUT) {
+    if (GetFileAttributesW(stop.c_str()) == INVALID_FILE_ATTRIBUTES) continue;
+    askConsoleToEnd(GetProcessId(process.get()));
+    return {TreeEnding::Stopped, 0, {}};
+  }
   DWORD code = 0;
   GetExitCodeProcess(process.get(), &code);
   return {TreeEnding::Exited, static_cast<uint32_t>(code), {}};

@@ -78,7 +78,8 @@ test('a report gives way to a file that the command writes, in this run and the 
   const mine = '<testsuite><testcase name="mine"/></testsuite>';
   const code = `for (const name of ${JSON.stringify(names)}) fs.writeFileSync(name, '${mine}')`;
   for (const _twice of [1, 2]) {
-    const record = await exec([process.execPath, '-e', code], { out, cwd: out });
+    const record = await exec([process.execPath, '-e', code], { out, cwd: out, junit: '*.xml' });
+    expect(record.cases[0].program.tests.listed).toMatchObject([{ name: 'mine' }]);
     expect([record.result, record.notices.join()]).toEqual(['passed', expect.stringContaining('pinprobe-junit.xml')]);
     report([out]);
     for (const name of names) {

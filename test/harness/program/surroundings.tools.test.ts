@@ -1,0 +1,107 @@
+// What a program is given to run in, and what happens when that is taken away. Needs the Python of .ci/tools/pytest.sh.
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { execa } from 'execa';
+import { describe, expect, test } from 'vitest';
+import { pytest } from '../../../harness/index.js';
+import { CLI, pinprobe, readRecord, scratch, waitFor } from '../../support/cli.js';
+import { runOwn } from '../../support/tracer.js';
+
+const PYTHON = process.env.PYTEST_PYTHON ?? resolve('.cache/pytest/bin/python');
+const PRELUDE = readFileSync('test/fixtures/pytest/prelude.py', 'utf8');
+
+function suiteOf(source) {
+  const cwd = scratch();
+  writeFileSync(join(cwd, 'test_a.py'), `${PRELUDE}\n${source}`);
+  return { cwd, out: join(cwd, 'out'), python: PYTHON, simulate: true };
+}
+
+describe('a suite in another folder that needs PYTHONPATH and its own folder', () => {
+  function makeProject() {
+    const root = scratch();
+    for (const folder of ['lib', 'project/tests']) mkdirSync(join(root, folder), { recursive: true });
+    writeFileSync(join(root, 'lib/far.py'), '');
+    writeFileSync(join(root, 'project/near.py'), '');
+    writeFileSync(join(root, 'project/tests/test_a.py'), 'def test_a(): import far, near');
+    return { cwd: root, env: { PYTHONPATH: join(root, 'lib') } };
+  }
+  const keys = { cwd: 'project', 'no-isolate': true, python: PYTHON };
+
+  test('fails in isolation, with the variable named', async () => {
+    const { exitCode, warnings } = await runOwn(['pytest', '--python', PYTHON, '--cwd', 'project'], makeProject());
+    expect([exitCode, warnings]).toEqual([1, expect.stringMatching(/ignored PYTHONPATH\b.*--no-isolate/)]);
+  });
+
+  test('passes with the flags', async () => {
+    const words = ['pytest', '--python', PYTHON, '--cwd', 'project', '--no-isolate'];
+    expect((await runOwn(words, makeProject())).exitCode).toBe(0);
+  });
+
+  test.each([
+    ['config keys', 'pytest', keys],
+    ['program keys', 'run', { matrix: 'none', programs: [{ pytest: [], ...keys }] }],
+  ])('passes with the %s', async (_, command, config) => {
+    const { cwd, env } = makeProject();
+    writeFileSync(join(cwd, 'c.json'), JSON.stringify(config));
+    expect((await runOwn([command, '--config', join(cwd, 'c.json')], { cwd: scratch(), env })).exitCode).toBe(0);
+  });
+
+  test('passes with the library options', async () => {
+    const { cwd, env } = makeProject();
+    const options = { cwd: join(cwd, 'project'), env, noIsolate: true, python: PYTHON, out: scratch() };
+    expect((await pytest([], options)).result).toBe('passed');
+  });
+});
+
+test.each(['memory', 'off'])("with trace %s, the counters are not read from a test's own files", async (trace) => {
+  const source = `
+def test_a():
+    os.closerange(3, 4096)
+    with open("own.txt", "w") as file: file.write("1000-2000 r\\nMemTotal: 1 kB\\nVmSize: 1 kB\\n")
+    files = [open("own.txt") for _ in range(40)]
+    pin(1 << 50)`;
+  const { cases } = await pytest(['-s', '-p', 'no:logging', '-p', 'no:faulthandler'], { ...suiteOf(source), trace });
+  const { start, failure } = cases[0].evidence;
+  expect(failure.ramTotal).toBe(start.ramTotal);
+  expect(failure.mapCount).toBeGreaterThan(20);
+  expect(failure.descriptors).toBeGreaterThan(40);
+});
+
+test('the running test is the one at --timeout, whatever a TERM handler makes of it', async () => {
+  const source = `import signal, sys
+signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+def test_a(): time.sleep(100)
+def test_b(): pin(1 << 50)`;
+  const { cases } = await pytest([], { ...suiteOf(source), timeout: '8s' });
+  expect(cases[0].outputTail).toContain('2 failed');
+  expect(cases[0]).toMatchObject({ outcome: 'timeout', program: { test: { name: 'test_a.py::test_a' } } });
+});
+
+describe('an OOM, then a test that waits', () => {
+  const SOURCE = 'def test_a(): pin(1 << 50)\ndef test_b():\n open("ready", "w")\n time.sleep(100)';
+  const WORDS = ['pytest', '--python', PYTHON, '--simulate', '--out', 'out'];
+  const CANCELLED = { result: 'cancelled', complete: false, firstOom: { api: 'cuMemHostAlloc' } };
+
+  test('is shown so far, and cancelled by SIGTERM', async () => {
+    const { cwd, out } = suiteOf(SOURCE);
+    const harness = pinprobe(WORDS, { cwd });
+    let shown = '';
+    harness.stdout.on('data', (chunk) => (shown += chunk));
+    await waitFor(() => shown.endsWith('test_a.py F') && existsSync(join(cwd, 'ready')));
+    harness.kill('SIGTERM');
+    expect([(await harness).exitCode, readRecord(out)]).toMatchObject([130, CANCELLED]);
+  });
+
+  test('is cancelled when its terminal is closed', async () => {
+    const { cwd, out } = suiteOf(SOURCE);
+    const closer = `import os, pty, select, sys
+child, terminal = pty.fork()
+if child == 0: os.execv(sys.argv[1], sys.argv[1:])
+while not os.path.exists("ready"):
+    if select.select([terminal], [], [], 0.05)[0]: os.read(terminal, 65536)
+os.close(terminal)
+print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))`;
+    const { stdout } = await execa(PYTHON, ['-c', closer, process.execPath, CLI, ...WORDS], { cwd });
+    expect([stdout, readRecord(out)]).toMatchObject(['130', CANCELLED]);
+  });
+});
