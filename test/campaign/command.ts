@@ -11,7 +11,7 @@ import { partFileName } from '../../harness/toolchain/parts.js';
 export const partIn = (work, part) => join(work, partFileName(part));
 
 export async function exportParts(work) {
-  for (const part of ['probe', 'simulator']) copyFileSync((await buildPart(part)).path, partIn(work, part));
+  for (const part of ['probe', 'simulator', 'tracer']) copyFileSync((await buildPart(part)).path, partIn(work, part));
 }
 
 export function pinprobe(args, { log = undefined, wrapper = [] } = {}) {

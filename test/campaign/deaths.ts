@@ -2,14 +2,14 @@
 import assert from 'node:assert/strict';
 import type { ChildProcess } from 'node:child_process';
 import { subscribe } from 'node:diagnostics_channel';
-import { existsSync, mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parsePlan } from '../../harness/plan/parse.js';
 import { MAX_CYCLES } from '../../harness/plan/plan.js';
 import { parseSignature } from '../../harness/plan/signature.js';
 import { INTERNAL_STEPS, PLAN_STEPS } from '../../harness/plan/steps.js';
-import { runPlan } from '../../harness/supervisor/probe.js';
+import { runProbe } from '../../harness/probe/start.js';
 import { assertNoProcessIn, partIn, processesIn } from './command.js';
 import { judgeDeath } from './oracle.js';
 import { PLANS } from './plans.js';
@@ -198,7 +198,9 @@ async function runTrial({ text, fault, interfere, expect }, work, folder) {
     timeoutMs: 60_000,
     stallTimeoutMs: fault.includes('hang') ? 80 : 30_000,
   };
-  const running = runPlan(launcher, text, join(folder, 'case'));
+  const plan = join(folder, 'plan.txt');
+  writeFileSync(plan, text);
+  const running = runProbe(launcher, [plan], join(folder, 'case'));
   const probe = newestChild;
   const [run] = await Promise.all([running, interfere?.({ probe, log, folder })]);
   // Asking after the group is much cheaper than a look through /proc, but counts the dead whom nobody has waited for.

@@ -1,4 +1,5 @@
-// npm run campaign [-- --short] [--seed N] [PART...]. Needs Linux, and `unshare` for the disk. Exits 1 on any failure.
+// npm run campaign [-- --short] [--seed N] [PART...]. Needs Linux, `unshare` for the disk, and
+// the Python of .ci/tools/pytest.sh or of PYTEST_PYTHON. Exits 1 on any failure.
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -8,9 +9,18 @@ import { killProbes } from './deaths.js';
 import { breakDisks, breakDisksHere } from './disk.js';
 import { killHarnesses } from './kills.js';
 import { floodOutput, raceRuns } from './neighbours.js';
+import { killProgramHarnesses, killPrograms } from './programs.js';
 import { Tally } from './tally.js';
 
-const PARTS = { deaths: killProbes, kills: killHarnesses, disk: breakDisks, races: raceRuns, flood: floodOutput };
+const PARTS = {
+  deaths: killProbes,
+  kills: killHarnesses,
+  programs: killPrograms,
+  'program-kills': killProgramHarnesses,
+  disk: breakDisks,
+  races: raceRuns,
+  flood: floodOutput,
+};
 
 const { short, seed, names, namespaceOf } = readArguments();
 if (namespaceOf) {
