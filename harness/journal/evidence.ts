@@ -1,5 +1,14 @@
 // What a journal holds besides its calls, in the run record's terms.
-import { type Evidence, EXPERIMENTS, type Experiment, type Sweep, type Trend } from '../record/evidence.js';
+import {
+  type Evidence,
+  EXPERIMENTS,
+  type Experiment,
+  RESERVERS,
+  type Reservation,
+  reservationSchema,
+  type Sweep,
+  type Trend,
+} from '../record/evidence.js';
 import { type Notes, numberNote, snapshotNotes } from './notes.js';
 import type { Journal } from './read.js';
 
@@ -41,4 +50,18 @@ export function readSweep({ notes }: Journal): Sweep | undefined {
   const bytes = numberNote(notes, 'sweep.bytes');
   if ((mode !== 'single' && mode !== 'total') || bytes === undefined) return undefined;
   return { mode, bytes, refusedWith: numberNote(notes, 'sweep.refusedWith') ?? null };
+}
+
+/** From the plan's `recordAddressSpace` steps. Each pool took what the process grew by since the step before. */
+export function readReservations({ notes }: Journal): Reservation[] {
+  const moments = [...notes.keys()].flatMap((key) => /^after-(.+)\.addressSpaceUsed$/.exec(key)?.[1] ?? []);
+  const figures = moments.map((moment) =>
+    reservationSchema.shape.after.parse(snapshotNotes(notes, `after-${moment}`) ?? {}),
+  );
+  return figures.flatMap((after, index) => {
+    const holder = RESERVERS.find((each) => each === moments[index]);
+    const before = figures[index - 1]?.addressSpaceUsed;
+    if (!holder || before === undefined || after.addressSpaceUsed === undefined) return [];
+    return { holder, bytes: Math.max(0, after.addressSpaceUsed - before), after };
+  });
 }

@@ -1,5 +1,6 @@
 import type { Advice } from '../record/checkup.js';
-import type { Environment } from '../record/environment.js';
+import type { Device, Environment } from '../record/environment.js';
+import type { Snapshot } from '../record/evidence.js';
 import { formatBytes, formatCount } from '../text/format.js';
 import { GIB } from '../text/quantity.js';
 
@@ -45,7 +46,10 @@ export function adviseOn({ counters, devices, wsl }: Environment): Advice[] {
       'wsl-limit',
       'This is WSL, where pinning is reported to stop near 1 GiB in total. `pinprobe run --matrix sweep` measures it.',
     );
-  for (const { ordinal, driverModel, support } of devices) {
+  for (const device of devices) {
+    const { ordinal, driverModel, support } = device;
+    const squeeze = describeSqueeze(device, counters);
+    if (squeeze) add('reservations', squeeze);
     if (driverModel === 'WDDM')
       add('shared-gpu-budget', `GPU ${ordinal} uses WDDM, where pinning is reported to stop near half of RAM.`);
     if (driverModel === 'MCDM')
@@ -55,11 +59,31 @@ export function adviseOn({ counters, devices, wsl }: Environment): Advice[] {
       );
     if (support['host-pool']?.answer === 'yes') continue;
     // No driver gives pools to a device that has none at all, as under TCC.
-    const update = support['device-pool']?.answer === 'no' ? '' : ' A CUDA 13 driver has host pools.';
+    const use = support['device-pool']?.answer === 'no' ? 'Use' : 'Update the driver, or use';
     add(
       'allocator',
-      `The default matrix may be skipped on GPU ${ordinal}: ${support['host-pool']?.reason}. \`pinprobe run --matrix auto\` tests what it has.${update}`,
+      `The default matrix may be skipped on GPU ${ordinal}: ${support['host-pool']?.reason}. ${use} \`pinprobe run --matrix auto\`, which tests what it has.`,
     );
   }
   return advice;
+}
+
+/** What starting CUDA takes, and what WDDM and MCDM are reported to reach. */
+const [START_BYTES, WINDOWS_CEILING] = [13 * GIB, 1024 * GIB];
+/** Each reservation needs one unbroken range, and libraries are scattered among them. */
+const COMFORTABLE_SHARE = 0.7;
+
+/** Set when the default pool, the graph pool and one uncapped host pool do not fit with room to spare. */
+function describeSqueeze(
+  { ordinal, memoryTotal, driverModel, support }: Device,
+  { addressSpaceLimit, ramTotal = 0 }: Snapshot,
+): string | undefined {
+  if (memoryTotal === undefined || support['device-pool']?.answer === 'no') return undefined;
+  const hasCeiling = driverModel === 'WDDM' || driverModel === 'MCDM';
+  const limit = typeof addressSpaceLimit === 'number' ? addressSpaceLimit : Number.POSITIVE_INFINITY;
+  const room = Math.min(limit, hasCeiling ? WINDOWS_CEILING : Number.POSITIVE_INFINITY);
+  const need = START_BYTES + 4 * memoryTotal + 2 * ramTotal;
+  if (need < COMFORTABLE_SHARE * room) return undefined;
+  const bound = room === limit ? 'ulimit -v allows' : `${driverModel} is reported to reach`;
+  return `On GPU ${ordinal}, the default pool and the graph pool each reserve ${formatBytes(2 * memoryTotal)} of addresses for good, and an uncapped host pool ${formatBytes(2 * ramTotal)}. With CUDA's own that is ${formatBytes(need)}, which ${need > room ? 'does not fit' : 'barely fits'} in the ${formatBytes(room)} that ${bound}. \`pinprobe run --matrix reservations\` measures it.`;
 }

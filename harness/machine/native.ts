@@ -7,14 +7,19 @@ import { basename, delimiter, dirname, join, resolve } from 'node:path';
 import { execa } from 'execa';
 import { errorCode, reasonOf, UserError } from '../errors.js';
 import { JOURNAL_VERSION } from '../journal/layout.js';
+import { PLAN_VERSION } from '../plan/version.js';
 import type { Launcher } from '../probe/start.js';
 import { BUILD_LOG_FILE } from '../record/layout.js';
 import { buildPart } from '../toolchain/build.js';
 import { cached } from '../toolchain/cache.js';
 import { partFileName } from '../toolchain/parts.js';
 
-/** What this release asks of a probe. probe-cpp/probe/main.cpp says what a probe has. */
-const VERSIONS = { 'command line': 1, journal: JOURNAL_VERSION, plan: 1 };
+/** The oldest and the newest of each format that this release works with. probe-cpp/probe/main.cpp says what a probe has. */
+const VERSIONS = {
+  'command line': [1, 1],
+  journal: [JOURNAL_VERSION, JOURNAL_VERSION],
+  plan: [1, PLAN_VERSION],
+} as const;
 
 export type NativeChoice = {
   probe?: string | undefined;
@@ -23,13 +28,14 @@ export type NativeChoice = {
   simulate?: string | undefined;
 };
 
-export type Native = Pick<Launcher, 'probe' | 'driver' | 'env'> & {
+export type Native = Pick<Launcher, 'probe' | 'planVersion' | 'driver' | 'env'> & {
   compiler: string | undefined;
   buildLog: string | undefined;
 };
 
 export async function prepareNative(choice: NativeChoice, signal?: AbortSignal): Promise<Native> {
-  const given = choice.probe === undefined ? undefined : await checkProbe(resolve(choice.probe));
+  const given = choice.probe === undefined ? undefined : resolve(choice.probe);
+  const planVersion = given === undefined ? PLAN_VERSION : await checkProbe(given);
   const beside = (name: string): string | undefined => {
     const path = given && join(dirname(given), name);
     return path && existsSync(path) ? path : undefined;
@@ -43,6 +49,7 @@ export async function prepareNative(choice: NativeChoice, signal?: AbortSignal):
   const logs = [readOwnLog(beside(BUILD_LOG_FILE)), probe?.log, simulator?.log].filter(Boolean);
   return {
     probe: given ?? probe?.path ?? '',
+    planVersion,
     driver: simulating ? (givenSimulator ?? simulator?.path) : locateDriver(choice.driver),
     env: choice.simulate === undefined ? {} : { PINPROBE_SIM: choice.simulate },
     compiler: probe?.compiler,
@@ -79,7 +86,8 @@ function locateDriver(driver: string | undefined): string | undefined {
   return driver !== undefined && (existsSync(driver) || basename(driver) !== driver) ? resolve(driver) : driver;
 }
 
-async function checkProbe(path: string): Promise<string> {
+/** Gives the version of its plan language. */
+async function checkProbe(path: string): Promise<number> {
   if (!existsSync(path)) throw new UserError(`--probe ${path} does not exist. \`pinprobe build --out DIR\` makes one.`);
   const answer = await execa(path, ['--version'], {
     reject: false,
@@ -99,13 +107,15 @@ async function checkProbe(path: string): Promise<string> {
       `--probe ${path} is not a pinprobe probe for this machine.${said ? ` It said: ${said.slice(0, 300)}` : ''}`,
     );
   }
-  for (const [format, needed] of Object.entries(VERSIONS)) {
-    // Release 0.1 gives one number for all three.
-    const version = Number(new RegExp(`^${format} (\\d+)`, 'm').exec(answer.stdout)?.[1] ?? commandLine);
-    if (version !== needed)
+  // Release 0.1 gives one number for all three.
+  const versionOf = (format: string): number =>
+    Number(new RegExp(`^${format} (\\d+)`, 'm').exec(answer.stdout)?.[1] ?? commandLine);
+  for (const [format, [oldest, needed]] of Object.entries(VERSIONS)) {
+    const version = versionOf(format);
+    if (version < oldest || version > needed)
       throw new UserError(
         `--probe ${path} has ${format} format version ${version}, and this pinprobe needs ${needed}. Build it with this release.`,
       );
   }
-  return path;
+  return versionOf('plan');
 }

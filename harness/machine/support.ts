@@ -77,11 +77,11 @@ export function skipIfUnsupported(result: TryResult, factors: Factors, device: D
   };
 }
 
-function needsOf({ allocator = 'host-pool', region = 'none', warm, checkpoint }: Factors): string[] {
+function needsOf({ allocator = 'host-pool', region = 'none', warm, reserve = 'none', checkpoint }: Factors): string[] {
   const ofRegion = region === 'host' ? 'host-register' : 'ipc';
   return [
     region === 'none' ? allocator : ofRegion,
-    ...(warm === 'on' ? ['device-pool'] : []),
+    ...(warm === 'on' || reserve !== 'none' ? ['device-pool'] : []),
     ...(checkpoint === 'on' ? ['checkpoint'] : []),
     ...(checkpoint === 'migrate' ? ['migrate'] : []),
   ];

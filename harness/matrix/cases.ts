@@ -1,13 +1,17 @@
 // Which combinations of a preset's values are cases.
+
 import type { CaseHeading } from '../record/schema.js';
 import { fullCross } from './cross.js';
 import { DEFAULT_FACTORS, FACTOR_NAMES, type Values } from './factors.js';
+import { caseId } from './id.js';
 import { pairwise } from './pairwise.js';
-import type { Levels } from './presets.js';
+import { CUDA_PYTHON_PARTS, type Levels } from './presets.js';
 
 /** `auto` thins these further, once `--case` has chosen among them. */
-export function listRows(matrix: string, levels: Levels): Values[] {
-  return matrix === 'quick' ? pairwise(levels) : fullCross(levels);
+export function listRows(matrix: string, levels: Levels, set: Levels): Values[] {
+  if (matrix !== 'cuda-python') return matrix === 'quick' ? pairwise(levels) : fullCross(levels);
+  const rows = CUDA_PYTHON_PARTS.flatMap((part) => fullCross({ ...levels, ...part, ...set }));
+  return [...new Map(rows.map((row) => [caseId(row), row])).values()];
 }
 
 const IN_ORDER = [...new Set([...DEFAULT_FACTORS, ...FACTOR_NAMES])];

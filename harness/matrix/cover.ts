@@ -5,7 +5,7 @@ type Offer = { row: Values; open: number[]; triples: number[] };
 
 /** Enough of `rows` to hold every triple of values that any of them holds. Those that hold every pair come first. */
 export function coverTriples(rows: readonly Values[]): Values[] {
-  const varied = FACTOR_NAMES.filter((name) => rows.some((row) => row[name] !== rows[0]?.[name]));
+  const varied = FACTOR_NAMES.filter((name) => new Set(rows.flatMap((row) => row[name] ?? [])).size > 1);
   if (varied.length === 0) return [...rows];
   const ids = new Map<string, number>();
   const identify = (key: string): number => ids.get(key) ?? ids.set(key, ids.size).size - 1;

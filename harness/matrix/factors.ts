@@ -6,6 +6,7 @@ export type FactorName =
   | 'region'
   | 'sweep'
   | 'allocator'
+  | 'reserve'
   | 'warm'
   | 'checkpoint'
   | 'copy'
@@ -20,7 +21,11 @@ export type FactorName =
   | 'access'
   | 'trim'
   | 'reset'
-  | 'pool';
+  | 'pool'
+  | 'location'
+  | 'sync'
+  | 'mark'
+  | 'revoke';
 /** One case's values. A factor that means nothing for the case is absent. */
 export type Values = Partial<Record<FactorName, string>>;
 
@@ -37,13 +42,23 @@ export type Factor = {
 
 export const CLASSIC_ALLOCATORS = ['host-alloc', 'host-register'] as const;
 export const ALLOCATORS = ['host-pool', 'numa-pool', 'default-pool', ...CLASSIC_ALLOCATORS] as const;
+/** Of the device's default pool, the graph pool and a host pool. */
+export const RESERVATION_ORDERS = [
+  'device-graph-host',
+  'device-host-graph',
+  'graph-device-host',
+  'graph-host-device',
+  'host-device-graph',
+  'host-graph-device',
+];
 /** Crossed by default, and always part of a case's id, in this order. */
 export const DEFAULT_FACTORS: readonly FactorName[] = ['stream', 'access', 'trim', 'reset', 'pool'];
 
 export const usesPool = ({ allocator }: Values): boolean => allocator?.endsWith('-pool') === true;
 export const createsPool = ({ allocator }: Values): boolean => allocator === 'host-pool' || allocator === 'numa-pool';
 const hasRegion = ({ region }: Values): boolean => region !== 'none';
-const cycles = ({ sweep }: Values): boolean => sweep === 'none';
+const takesOwnPool = (values: Values): boolean => values.sweep === 'none' && createsPool(values);
+const cycles = ({ sweep, reserve = 'none' }: Values): boolean => sweep === 'none' && reserve === 'none';
 const cyclesPool = (values: Values): boolean => cycles(values) && usesPool(values);
 const cyclesOwnPool = (values: Values): boolean => cycles(values) && createsPool(values);
 
@@ -68,6 +83,7 @@ export const FACTORS: Readonly<Record<FactorName, Factor>> = {
   region: { words: ['none', 'host', 'ipc'] },
   sweep: { words: ['none', 'single', 'total'], applies: (values) => !hasRegion(values) },
   allocator: { words: ALLOCATORS, applies: (values) => !hasRegion(values) },
+  reserve: { words: ['none', ...RESERVATION_ORDERS], applies: takesOwnPool },
   warm: { words: ['off', 'on'] },
   checkpoint: { words: ['off', 'on', 'migrate'], applies: cycles },
   copy: { words: ['off', 'on'], applies: cycles },
@@ -78,7 +94,7 @@ export const FACTORS: Readonly<Record<FactorName, Factor>> = {
   },
   retain: { words: ['off', 'on'], applies: cyclesPool },
   size: { words: ['1MiB'], open: sizes(1n), applies: (values) => cycles(values) || hasRegion(values) },
-  cap: { words: ['2MiB', 'none'], open: sizes(1n), applies: cyclesOwnPool },
+  cap: { words: ['2MiB', 'none'], open: sizes(1n), applies: takesOwnPool },
   offset: { words: ['0'], open: sizes(0n), applies: hasRegion },
   claim: { words: ['rest'], open: sizes(1n), applies: hasRegion },
   stream: {
@@ -94,6 +110,13 @@ export const FACTORS: Readonly<Record<FactorName, Factor>> = {
   trim: { words: ['on', 'off'], applies: cyclesPool },
   reset: { words: ['on', 'off'], applies: cyclesPool },
   pool: { words: ['fresh', 'reuse'], applies: cyclesOwnPool },
+  location: {
+    words: ['0', '-1'],
+    applies: ({ allocator }) => allocator === 'host-pool' || allocator === 'default-pool',
+  },
+  sync: { words: ['stream', 'context'], applies: cyclesPool },
+  mark: { words: ['read', 'check'], applies: ({ reset }) => reset === 'on' },
+  revoke: { words: ['own', 'visible'], applies: ({ access }) => access === 'revoke' },
 };
 
 export const FACTOR_NAMES = Object.keys(FACTORS) as FactorName[];

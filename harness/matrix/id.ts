@@ -14,6 +14,11 @@ const SUFFIXES: readonly FactorName[] = [
   'claim',
   'checkpoint',
   'gpus',
+  'location',
+  'sync',
+  'mark',
+  'revoke',
+  'reserve',
 ];
 
 /** `legacy-keep-trim-reset-fresh`, `host-alloc-size-64mib`. In lower case, since Windows folders ignore case. */
@@ -22,7 +27,7 @@ export function caseId(values: Values): string {
     const value = values[name];
     if (value === undefined || (!DEFAULT_FACTORS.includes(name) && value === defaultValue(name))) return [];
     if (value === 'on') return [name];
-    return [value === 'off' ? `no${name}` : `${prefix}${value}`];
+    return [value === 'off' ? `no${name}` : `${prefix}${value.replace(/^-/, 'minus')}`];
   };
   return [
     ...spell('region', 'region-'),

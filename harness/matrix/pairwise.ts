@@ -53,16 +53,28 @@ function pairsOf(settings: Setting[]): Setting[][] {
 }
 
 /** The factors that decide whether others apply. */
-const DECIDING: readonly FactorName[] = ['region', 'sweep', 'allocator', 'copy', 'stream'];
+function listDeciding({ mark, revoke }: Levels): string[] {
+  return [
+    'region',
+    'sweep',
+    'allocator',
+    'reserve',
+    'copy',
+    'stream',
+    ...(mark ? ['reset'] : []),
+    ...(revoke ? ['access'] : []),
+  ];
+}
 
 /** Crosses the deciding factors in full, so that a case with the wanted values is among these if there is any. */
 function randomCases(levels: Levels, wanted: Setting[], random: Random): Values[] {
+  const deciding = listDeciding(levels);
   const rows: Values[] = [];
   while (rows.length < 12) {
     const narrowed = Object.entries(levels).map(([name, values]) => {
       const fixed = wanted.find(([factor]) => factor === name);
       if (fixed) return [name, [fixed[1]]];
-      return [name, DECIDING.includes(name as FactorName) ? values : [values[random(values.length)]]];
+      return [name, deciding.includes(name) ? values : [values[random(values.length)]]];
     });
     rows.push(...fullCross(Object.fromEntries(narrowed)));
   }

@@ -1,4 +1,4 @@
-import { ALLOCATORS, CLASSIC_ALLOCATORS, type FactorName } from './factors.js';
+import { ALLOCATORS, CLASSIC_ALLOCATORS, type FactorName, RESERVATION_ORDERS } from './factors.js';
 
 export type Levels = Partial<Record<FactorName, readonly string[]>>;
 
@@ -8,7 +8,7 @@ const STREAMS = ['legacy', 'per-thread', 'nonblocking'];
 const POOLS = ['fresh', 'reuse'];
 const BOTH = ['off', 'on'];
 
-/** What each `--matrix` sets. `--set` replaces any of it. `quick` and `auto` run only some of the combinations. */
+/** What each `--matrix` sets. `--set` replaces any of it. `quick`, `auto` and `cuda-python` run only some of the combinations. */
 export const PRESETS: Readonly<Record<string, Levels>> = {
   full: {},
   quick: {},
@@ -24,4 +24,17 @@ export const PRESETS: Readonly<Record<string, Levels>> = {
   gpus: { ...ONE, allocator: ALLOCATORS, copy: ['on'], gpus: ['one', 'all'] },
   // Until the driver has said which pool allocator works.
   auto: { allocator: ['host-pool', ...CLASSIC_ALLOCATORS] },
+  'cuda-python': { location: ['-1'], sync: ['context'], mark: ['check'], revoke: ['visible'] },
+  reservations: { ...ONE, reserve: RESERVATION_ORDERS, cap: ['none'] },
 };
+
+const EVERY_STEP: Levels = { trim: ['on'], reset: ['on'], pool: ['fresh'] };
+const PLAINEST: Levels = { ...EVERY_STEP, stream: ['legacy'], access: ['keep'] };
+
+/** The nine cases of NVIDIA/cuda-python's pull request 3458: six with every step, and three that each change one. */
+export const CUDA_PYTHON_PARTS: readonly Levels[] = [
+  EVERY_STEP,
+  { ...PLAINEST, trim: ['off'] },
+  { ...PLAINEST, reset: ['off'] },
+  { ...PLAINEST, pool: ['reuse'] },
+];

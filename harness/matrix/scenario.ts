@@ -7,20 +7,30 @@ export type Placement = {
   ordinal: number;
   /** The other GPUs that work, for `gpus=all`. */
   otherOrdinals: readonly number[];
+  /** How many GPUs the process sees, working or not. */
+  visibleCount: number;
   hasDefaultHostPool: boolean;
 };
 
 /** Lines, among which a step that is switched off is `false`. */
 type Lines = (string | false)[];
-type Scene = { values: Values; devices: string[]; stream: string };
+/** `devices` are granted access to the pool, and `revoked` lose it. */
+type Scene = { values: Values; devices: string[]; revoked: string[]; stream: string };
 
 export function planFor(values: Values, cycles: number, placement: Placement): string {
   const others = values.gpus === 'all' ? placement.otherOrdinals : [];
   const count = values.stream === 'nonblocking' ? Number(values.streams ?? 1) : 0;
   const streams = Array.from({ length: count }, (_, index) => (count === 1 ? 'stream' : `stream${index}`));
+  const visible = Array.from(
+    { length: values.revoke === 'visible' ? placement.visibleCount : 0 },
+    (_, ordinal) => ordinal,
+  );
+  const nameOf = (ordinal: number): string => (ordinal === placement.ordinal ? 'gpu' : `gpu${ordinal}`);
+  const own = [placement.ordinal, ...others];
   const scene: Scene = {
     values,
-    devices: ['gpu', ...others.map((ordinal) => `gpu${ordinal}`)],
+    devices: own.map(nameOf),
+    revoked: values.access === 'revoke' ? (visible.length > 0 ? visible : own).map(nameOf) : [],
     stream: streams.join(',') || (values.stream ?? 'legacy'),
   };
 
@@ -30,6 +40,7 @@ export function planFor(values: Values, cycles: number, placement: Placement): s
       `gpu${ordinal} = cuDeviceGet ordinal=${ordinal}`,
       `cuDevicePrimaryCtxRetain device=gpu${ordinal}`,
     ]),
+    ...visible.map((ordinal) => !own.includes(ordinal) && `gpu${ordinal} = cuDeviceGet ordinal=${ordinal}`),
     `gpu = cuDeviceGet ordinal=${placement.ordinal}`,
     'context = cuDevicePrimaryCtxRetain device=gpu',
     values.allocator === 'numa-pool' && 'node = cuDeviceGetAttribute attribute=host-numa-id device=gpu',
@@ -38,16 +49,20 @@ export function planFor(values: Values, cycles: number, placement: Placement): s
       ...streams.map((name) => `${name} = cuStreamCreate flags=nonblocking`),
       ...(values.warm === 'on' ? warmUp(placement) : []),
     ]),
-    ...(isSweep(values)
-      ? inContext(sweep(scene))
-      : repeat(cycles, inContext(values.region === 'none' ? cycle(scene) : regionCycle(scene)))),
+    ...(hasCycles(values)
+      ? repeat(cycles, inContext(values.region === 'none' ? cycle(scene) : regionCycle(scene)))
+      : inContext(isSweep(values) ? sweep(scene) : reservations(scene))),
     ...streams.map((name) => `cuStreamDestroy stream=${name}`),
     'cuDevicePrimaryCtxRelease device=gpu',
   ];
   return `${lines.filter(Boolean).join('\n')}\n`;
 }
 
-/** A sweep runs once, with no cycles. */
+/** A sweep runs once, and so do reservations. */
+export function hasCycles(values: Values): boolean {
+  return !isSweep(values) && (values.reserve ?? 'none') === 'none';
+}
+
 export function isSweep({ sweep }: Values): boolean {
   return sweep !== undefined && sweep !== 'none';
 }
@@ -105,30 +120,30 @@ function cycle(scene: Scene): Lines {
     `buffer = cuMemAllocFromPoolAsync size=${size} pool=pool stream=${stream}`,
     ...useBuffer(scene),
     frees && `cuMemFreeAsync buffer=buffer stream=${stream}`,
-    `cuStreamSynchronize stream=${stream}`,
+    values.sync === 'context' ? 'cuCtxSynchronize' : `cuStreamSynchronize stream=${stream}`,
     ...(values.trim === 'on' ? trim(values) : []),
-    ...(values.reset === 'on' ? resetWatermark() : []),
+    ...(values.reset === 'on' ? resetWatermark(values) : []),
     ...prefixed(reused ? 'last ' : '', closePool(scene)),
     'cuCtxSynchronize',
   ];
 }
 
 function openPool({ values, devices }: Scene): Lines {
-  const location = values.allocator === 'numa-pool' ? 'numa id=node' : 'host';
+  const location =
+    values.allocator === 'numa-pool' ? 'numa id=node' : `host${values.location === '-1' ? ' id=-1' : ''}`;
   return [
     createsPool(values)
       ? `pool = cuMemPoolCreate location=${location} maxSize=${values.cap ?? 'none'}`
-      : 'pool = cuMemGetDefaultMemPool location=host',
+      : `pool = cuMemGetDefaultMemPool location=${location}`,
     values.retain === 'on' && 'cuMemPoolSetAttribute pool=pool attribute=release-threshold value=max',
     ...devices.map((device) => `cuMemPoolSetAccess pool=pool device=${device} access=readwrite`),
   ];
 }
 
-function closePool({ values, devices }: Scene): Lines {
+function closePool({ values, revoked }: Scene): Lines {
   return [
-    ...devices.map(
-      (device) => values.access === 'revoke' && `cuMemPoolSetAccess pool=pool device=${device} access=none`,
-    ),
+    values.revoke === 'visible' && 'cuDeviceGetCount',
+    ...revoked.map((device) => `cuMemPoolSetAccess pool=pool device=${device} access=none`),
     createsPool(values) && values.leak !== 'pools' && 'cuMemPoolDestroy pool=pool',
   ];
 }
@@ -144,9 +159,12 @@ function trim({ retain }: Values): Lines {
   ];
 }
 
-function resetWatermark(): Lines {
+function resetWatermark({ mark, size }: Values): Lines {
+  const checks = mark === 'check';
   return [
-    'cuMemPoolGetAttribute pool=pool attribute=reserved-high,used-high',
+    `${checks ? 'high = ' : ''}cuMemPoolGetAttribute pool=pool attribute=reserved-high,used-high`,
+    checks && 'cuMemPoolGetAttribute pool=pool attribute=reserved,used',
+    checks && `expectAtLeast value=high least=${size}`,
     'cuMemPoolSetAttribute pool=pool attribute=reserved-high,used-high value=0',
     'high = cuMemPoolGetAttribute pool=pool attribute=reserved-high,used-high',
     'current = cuMemPoolGetAttribute pool=pool attribute=reserved,used',
@@ -185,6 +203,28 @@ function sweep(scene: Scene): Lines {
   const { values, stream } = scene;
   if (!usesPool(values)) return [`sweep mode=${values.sweep} allocator=${values.allocator}`];
   return [...openPool(scene), `sweepPool mode=${values.sweep} pool=pool stream=${stream}`, ...closePool(scene)];
+}
+
+/** Uses each pool once, in the case's order. The first two keep their address space for good, so all three add up. */
+function reservations(scene: Scene): Lines {
+  const { values, stream } = scene;
+  const release = [`cuMemFreeAsync buffer=buffer stream=${stream}`, `cuStreamSynchronize stream=${stream}`];
+  const uses: Record<string, Lines> = {
+    device: [`buffer = cuMemAllocAsync size=1MiB stream=${stream}`, ...release],
+    graph: [
+      'graph = cuGraphCreate',
+      'cuGraphAddMemAllocNode graph=graph size=1MiB device=gpu',
+      'cuGraphDestroy graph=graph',
+    ],
+    host: [...openPool(scene), `buffer = cuMemAllocFromPoolAsync size=1MiB pool=pool stream=${stream}`, ...release],
+  };
+  return [
+    'recordAddressSpace after=start',
+    ...(values.reserve ?? '')
+      .split('-')
+      .flatMap((pool) => [...(uses[pool] ?? []), `recordAddressSpace after=${pool}-pool`]),
+    ...closePool(scene),
+  ];
 }
 
 /** Checks the claim, then reads the claimed bytes back through the GPU. */

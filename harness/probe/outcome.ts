@@ -2,7 +2,7 @@
 
 import { findCrash, judgeExit, nameException, nameSignal } from '../diagnosis/exit.js';
 import { describeLastCalls, findBoundary, findFailure } from '../journal/calls.js';
-import { readEvidence, readSweep, readTrend } from '../journal/evidence.js';
+import { readEvidence, readReservations, readSweep, readTrend } from '../journal/evidence.js';
 import type { Notes } from '../journal/notes.js';
 import { numberNote } from '../journal/notes.js';
 import type { Journal } from '../journal/read.js';
@@ -19,6 +19,7 @@ export function resultOf(journal: Journal | undefined, exit: Exit | undefined): 
   if (!journal) return { ...ending, cyclesCompleted: 0, boundary: null, lastCalls: [] };
   const trend = readTrend(journal);
   const sweep = readSweep(journal);
+  const reservations = readReservations(journal);
   return {
     ...ending,
     cyclesCompleted: journal.cyclesCompleted,
@@ -26,6 +27,7 @@ export function resultOf(journal: Journal | undefined, exit: Exit | undefined): 
     evidence: readEvidence(journal),
     ...(trend && { trend }),
     ...(sweep && { sweep }),
+    ...(reservations.length > 0 && { reservations }),
     ...(journal.trims.count > 0 && { trims: journal.trims }),
   };
 }

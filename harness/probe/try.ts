@@ -4,6 +4,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { formatCallLines } from '../journal/calls.js';
 import { machineNotes } from '../journal/notes.js';
+import { requirePlanVersion } from '../plan/version.js';
 import type { Snapshot } from '../record/evidence.js';
 import { TRY_FILES } from '../record/layout.js';
 import type { CaseHeading, TryResult } from '../record/schema.js';
@@ -26,6 +27,7 @@ export type PlanTry = {
 
 export async function tryPlan(launcher: Launcher, given: PlanTry): Promise<TryResult> {
   const { plan, folder, heading, label, gpu, countersFolder, onCycle } = given;
+  requirePlanVersion(launcher, heading.id, plan);
   const planPath = join(folder, TRY_FILES.plan);
   writeFileSync(planPath, plan);
   const own = { ...launcher, env: { ...launcher.env, ...variablesFor(heading, label) } };

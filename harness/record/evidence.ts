@@ -158,6 +158,24 @@ export const sweepSchema = z.object({
 });
 export type Sweep = z.infer<typeof sweepSchema>;
 
+export const RESERVERS = ['device-pool', 'graph-pool', 'host-pool'] as const;
+
+/** The address space that a pool took at its first use. */
+export const reservationSchema = z.object({
+  holder: z.enum(RESERVERS),
+  bytes: z.number(),
+  /** The process's address space just after. */
+  after: snapshotSchema.pick({
+    addressSpaceTotal: true,
+    addressSpaceUsed: true,
+    addressSpaceLimit: true,
+    largestHole: true,
+    lowAddressSpaceUsed: true,
+    lowLargestHole: true,
+  }),
+});
+export type Reservation = z.infer<typeof reservationSchema>;
+
 /** Bytes that the case's trims gave back. Each recent one is in `calls.jsonl`. */
 export const trimsSchema = z.object({ count: z.number(), total: z.number(), least: z.number(), most: z.number() });
 export type Trims = z.infer<typeof trimsSchema>;

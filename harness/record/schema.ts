@@ -2,7 +2,15 @@
 
 import * as z from 'zod';
 import { environmentSchema } from './environment.js';
-import { callSchema, crashSchema, evidenceSchema, sweepSchema, trendSchema, trimsSchema } from './evidence.js';
+import {
+  callSchema,
+  crashSchema,
+  evidenceSchema,
+  reservationSchema,
+  sweepSchema,
+  trendSchema,
+  trimsSchema,
+} from './evidence.js';
 import { factsSchema } from './facts.js';
 import { explanationSchema, findingsShape } from './findings.js';
 import { programSchema } from './program.js';
@@ -53,6 +61,8 @@ const caseSchema = z.object({
   trend: trendSchema.optional(),
   sweep: sweepSchema.optional(),
   trims: trimsSchema.optional(),
+  /** In the order that they were made. */
+  reservations: z.array(reservationSchema).optional(),
   /** For an `exec` or `pytest` case that ran. Diagnosis draws its outcome and details from these. Absent in release 0.1. */
   facts: factsSchema.optional(),
   /** For an `exec` or `pytest` case that ran. */

@@ -9,7 +9,7 @@ import { coverTriples } from '../matrix/cover.js';
 import { MAX_CASES, tooManyCases } from '../matrix/cross.js';
 import { CLASSIC_ALLOCATORS, type Values } from '../matrix/factors.js';
 import { caseId, idOnDevice } from '../matrix/id.js';
-import { isSweep } from '../matrix/scenario.js';
+import { hasCycles } from '../matrix/scenario.js';
 import type { RunRequest } from '../options/request.js';
 import type { Program } from '../program/program.js';
 import type { CaseHeading, ObservedRun } from '../record/schema.js';
@@ -101,7 +101,7 @@ function programCase(program: Program): PlannedCase {
   };
 }
 
-function baseCases({ plan, matrix, levels, cycles }: RunRequest): PlannedCase[] {
+function baseCases({ plan, matrix, levels, set, cycles }: RunRequest): PlannedCase[] {
   if (matrix === 'none') return [];
   if (plan) {
     const words = parse(plan.path)
@@ -110,10 +110,16 @@ function baseCases({ plan, matrix, levels, cycles }: RunRequest): PlannedCase[] 
     const id = ['plan', ...(words ?? [])].join('-').slice(0, 60);
     return [{ heading: { id, kind: 'plan', device: 0, factors: {}, cyclesPlanned: cycles }, values: {} }];
   }
-  return listRows(matrix, levels).map((values) => {
+  return listRows(matrix, levels, set).map((values) => {
     const factors = nameFactors(values, levels);
     return {
-      heading: { id: caseId(values), kind: 'matrix', device: 0, factors, cyclesPlanned: isSweep(values) ? 0 : cycles },
+      heading: {
+        id: caseId(values),
+        kind: 'matrix',
+        device: 0,
+        factors,
+        cyclesPlanned: hasCycles(values) ? cycles : 0,
+      },
       values,
     };
   });

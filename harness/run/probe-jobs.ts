@@ -3,6 +3,7 @@ import { findSkipReason, skipIfUnsupported } from '../machine/support.js';
 import { isSweep, planFor } from '../matrix/scenario.js';
 import type { RunRequest } from '../options/request.js';
 import { rewritePlanFile } from '../plan/file.js';
+import { PLAN_VERSION, requirePlanVersion } from '../plan/version.js';
 import type { Launcher } from '../probe/start.js';
 import { tryPlan } from '../probe/try.js';
 import { inspectionFolder } from '../record/layout.js';
@@ -27,6 +28,9 @@ export function listProbeJobs(
       const vouching = heading.kind === 'matrix' ? device : undefined;
       // A sweep takes as long as the machine is large.
       const timeoutMs = isSweep(values) ? (request.timeoutMs ?? null) : launcher.timeoutMs;
+      // Now, and not at its turn, so that no GPU time goes into a run that cannot finish.
+      if (launcher.planVersion < PLAN_VERSION)
+        requirePlanVersion(launcher, heading.id, planText(request, planned, choice));
       return {
         heading,
         skipReason: choice.dropped.get(heading.device) ?? findSkipReason(values, vouching),
@@ -56,6 +60,7 @@ function planText(request: RunRequest, { heading, values }: PlannedCase, { devic
     otherOrdinals: devices
       .map(({ ordinal }) => ordinal)
       .filter((each) => each !== heading.device && !dropped.has(each)),
+    visibleCount: values.gpus === 'one' ? 1 : devices.length,
     hasDefaultHostPool: devices[heading.device]?.support['default-pool']?.answer === 'yes',
   });
 }

@@ -35,8 +35,8 @@ export const EXHAUSTIONS: readonly string[] = [TOO_MANY_POOLS, OVER_THE_CAP];
 /** About as many as fit in the address space of a machine with 128 GiB of RAM. */
 const MOST_UNCAPPED_POOLS = 500;
 const NEEDS_NO_CONTEXT =
-  /^cu(Init|Device|CtxPush|MemPool|MemGetDefault|MemAddress|StreamDestroy|Checkpoint)|^(allocatePages|freePages|fill|verify|expect|limit|sleep|recordTrim|exportBuffer|checkClaim)$/;
-const CHANGES_NOTHING = /^cu(Init|Device|Ctx(Push|Pop|Get)|MemPoolGet)|^(verify|expect|recordTrim|checkClaim)$/;
+  /^cu(Init|Device|CtxPush|MemPool|MemGetDefault|MemAddress|StreamDestroy|Checkpoint)|^(allocatePages|freePages|fill|verify|expect\w*|limit|sleep|record\w+|exportBuffer|checkClaim)$/;
+const CHANGES_NOTHING = /^cu(Init|Device|Ctx(Push|Pop|Get)|MemPoolGet)|^(verify|expect\w*|record\w+|checkClaim)$/;
 
 const newThing = (size = 0): Thing => ({ size, marks: new Set(), used: 0 });
 
@@ -58,7 +58,8 @@ export class Model {
     this.time++;
     this.remember(instruction, operands);
     if (step === 'cuInit') this.initialized = true;
-    if (/^cu(MemAllocFrom|MemFreeAsync|MemPoolTrim|\w+Synchronize)|^sweepPool$/.test(step)) this.movedAt = this.time;
+    if (/^cu(MemAllocFrom|MemAllocAsync|MemFreeAsync|MemPoolTrim|\w+Synchronize)|^sweepPool$/.test(step))
+      this.movedAt = this.time;
     const made = newThing(operands.numbers.size);
     const reasons = [
       step.startsWith('cu') && !this.initialized && 'before cuInit',
@@ -113,6 +114,11 @@ export class Model {
         pool.used += made.size;
         this.queue(made, words.stream);
         return [pool.size > 0 && pool.used > pool.size && OVER_THE_CAP];
+      case 'cuMemAllocAsync':
+        this.queue(made, words.stream);
+        return [];
+      case 'expectAtLeast':
+        return [this.history];
       case 'cuMemFreeAsync':
         if (buffer?.pool) buffer.pool.used -= buffer.size;
         return [this.isBusy(buffer, words.stream) && 'still in use'];

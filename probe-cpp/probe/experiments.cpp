@@ -16,7 +16,8 @@ struct Taker {
 };
 constexpr Taker kTakers[] = {{"cuMemPoolCreate", "cuMemPoolDestroy"},     {"cuMemAllocFromPoolAsync", "cuMemFreeAsync"},
                              {"cuMemHostAlloc", "cuMemFreeHost"},         {"cuMemHostRegister", "cuMemHostUnregister"},
-                             {"cuMemAddressReserve", "cuMemAddressFree"}, {"cuMemAlloc", "cuMemFree"}};
+                             {"cuMemAddressReserve", "cuMemAddressFree"}, {"cuMemAlloc", "cuMemFree"},
+                             {"cuMemAllocAsync", "cuMemFreeAsync"}};
 
 uint64_t roundUp(uint64_t bytes, uint64_t granule) { return (bytes + granule - 1) / granule * granule; }
 
@@ -98,7 +99,8 @@ class Laboratory {
   void giveBack(const Step& step, const Call& taken) {
     const bool registered = step.signature.name == "cuMemHostRegister";
     // The second argument is the offset for an unregister and the stream for a stream-ordered free.
-    Call call = registered ? callWith({taken.in[0], taken.in[1]}) : callWith({taken.out, taken.in[2]});
+    Call call = registered ? callWith({taken.in[0], taken.in[1]})
+                           : callWith({taken.out, taken.in[step.signature.parameters.size() - 1]});
     stepNamed(giveBackOf(step)).definition.run(session_, call);
   }
 
@@ -148,7 +150,7 @@ class Laboratory {
   // Pieces can succeed where the whole was refused, so they must not be able to exhaust the machine, floor or no floor.
   bool fitsInFreeMemory() const {
     const auto memory = os::hostMemory();
-    return name_ == "cuMemAlloc" || (memory && bytes_ < memory->available / 10 * 9);
+    return name_ == "cuMemAlloc" || name_ == "cuMemAllocAsync" || (memory && bytes_ < memory->available / 10 * 9);
   }
 
   // 0 when it is unknown, or when the call took no new address space.
@@ -178,7 +180,8 @@ evidence::Request requestOf(const Step& step, const Call& call) {
   const std::string& name = step.signature.name;
   if (name == "cuMemAllocFromPoolAsync") return {call.in[1].onHost, call.in[1].as<cu::Pool>(), call.in[1].size};
   if (name == "cuMemPoolCreate") return {call.in[0].asInt() != cu::kLocationDevice, nullptr, call.in[2].raw};
-  if (name == "cuMemAlloc") return {false, nullptr, std::nullopt};
+  if (name == "cuMemAlloc" || name == "cuMemAllocAsync" || name == "cuGraphAddMemAllocNode")
+    return {false, nullptr, std::nullopt};
   if (step.definition.flags & kPins) return {true, nullptr, std::nullopt};
   return {};
 }

@@ -2,7 +2,9 @@
 #include <chrono>
 #include <cinttypes>
 #include <cstdio>
+#include <iterator>
 #include <thread>
+#include <utility>
 
 #include "session.h"
 
@@ -48,11 +50,11 @@ cu::Status verifyBuffer(Session& session, Call& call) {
   session.mismatch(message);
 }
 
-cu::Status expectValue(Session& session, Call& call) {
-  if (call.in[0].raw == call.in[1].raw) return cu::kSuccess;
+cu::Status expectThat(bool holds, const char* relation, Session& session, const Call& call) {
+  if (holds) return cu::kSuccess;
   char message[128];
-  std::snprintf(message, sizeof message, "Plan line %" PRIu32 " expected %" PRIu64 " and got %" PRIu64 ".",
-                session.line, call.in[1].raw, call.in[0].raw);
+  std::snprintf(message, sizeof message, "Plan line %" PRIu32 " expected %s%" PRIu64 " and got %" PRIu64 ".",
+                session.line, relation, call.in[1].raw, call.in[0].raw);
   session.mismatch(message);
 }
 
@@ -73,6 +75,15 @@ cu::Status lowerLimit(Session& session, Call& call) {
   session.end(journal::Ending::Unsupported, "This operating system has no such limit to lower.");
 }
 
+// Once for each moment: a line in a repeat block must not use up the room for a failure's notes.
+cu::Status recordAddressSpace(Session& session, Call& call) {
+  static const char* const kSections[] = {"after-start", "after-device-pool", "after-graph-pool", "after-host-pool"};
+  static bool recorded[std::size(kSections)];
+  const uint64_t moment = call.in[0].raw;
+  if (!std::exchange(recorded[moment], true)) evidence::captureCounters(session.journal, kSections[moment]);
+  return cu::kSuccess;
+}
+
 cu::Status sleepFor(Session&, Call& call) {
   std::this_thread::sleep_for(std::chrono::milliseconds(static_cast<uint32_t>(call.in[0].raw)));
   return cu::kSuccess;
@@ -87,7 +98,11 @@ std::vector<StepDefinition> hostSteps() {
       {"fill buffer:pooled|pinned|pages seed:number=1", fillBuffer},
       {"verify buffer:pooled|pinned|pages seed:number=1 offset:size=0", verifyBuffer, kComposite},
       {"value = readBack buffer:pooled|pinned|pages seed:number", readBuffer, kInternal},
-      {"expect value:value equals:size|value", expectValue, kComposite},
+      {"expect value:value equals:size|value",
+       [](Session& s, Call& c) { return expectThat(c.in[0].raw == c.in[1].raw, "", s, c); }, kComposite},
+      {"expectAtLeast value:value least:size|value",
+       [](Session& s, Call& c) { return expectThat(c.in[0].raw >= c.in[1].raw, "at least ", s, c); }, kComposite},
+      {"recordAddressSpace after:start(0)|device-pool(1)|graph-pool(2)|host-pool(3)", recordAddressSpace, kComposite},
       {"limit resource:address-space(0)|descriptors(1) headroom:size=0", lowerLimit, kComposite},
       {"sleep milliseconds:number", sleepFor},
   };

@@ -6,8 +6,11 @@
 namespace pinprobe {
 namespace {
 
-// A machine without NUMA reports node -1 for its devices, and has the one node 0.
-cu::Location locationOf(const Call& call) { return {call.in[0].asInt(), std::max(call.in[1].asInt(), 0)}; }
+// A machine without NUMA reports node -1 for its devices, and has the one node 0. The host takes any id.
+cu::Location locationOf(const Call& call) {
+  const int type = call.in[0].asInt(), id = call.in[1].asInt();
+  return {type, type == cu::kLocationHost ? id : std::max(id, 0)};
+}
 
 cu::Status createPool(Session& session, Call& call) {
   cu::PoolProps props{};
@@ -81,6 +84,30 @@ cu::Status allocateFromPool(Session& session, Call& call) {
   return status;
 }
 
+cu::Status allocateFromDevicePool(Session& session, Call& call) {
+  cu::Address address = 0;
+  const cu::Status status = session.api.cuMemAllocAsync(&address, call.in[0].raw, call.in[1].as<cu::Stream>());
+  if (status == cu::kSuccess) call.out = {address, call.in[0].raw, false};
+  return status;
+}
+
+cu::Status createGraph(Session& session, Call& call) {
+  cu::Graph graph = nullptr;
+  const cu::Status status = session.api.cuGraphCreate(&graph, 0);
+  if (status == cu::kSuccess) call.out = handle(graph);
+  return status;
+}
+
+// The graph is never launched, so the node takes addresses from the graph pool and no memory.
+cu::Status addAllocationNode(Session& session, Call& call) {
+  cu::AllocNodeParams params{};
+  params.poolProps.allocType = cu::kAllocationPinned;
+  params.poolProps.location = {cu::kLocationDevice, call.in[2].asInt()};
+  params.bytesize = call.in[1].raw;
+  cu::GraphNode node = nullptr;
+  return session.api.cuGraphAddMemAllocNode(&node, call.in[0].as<cu::Graph>(), nullptr, 0, &params);
+}
+
 cu::Status freeToPool(Session& session, Call& call) {
   const cu::Status status = session.api.cuMemFreeAsync(call.in[0].raw, call.in[1].as<cu::Stream>());
   if (status != cu::kSuccess) return status;
@@ -103,11 +130,12 @@ cu::Status recordTrim(Session& session, Call& call) {
 
 std::vector<StepDefinition> poolSteps() {
   return {
-      {"pool = cuMemPoolCreate location:host(2)|numa(3)|device(1)=host id:number|value|device=0 "
+      {"pool = cuMemPoolCreate location:host(2)|numa(3)|device(1)=host id:number|value|device|-1(0xffffffffffffffff)=0 "
        "maxSize:size|none(0)=none",
        createPool},
       {"cuMemPoolDestroy pool:pool!", destroyPool},
-      {"default-pool = cuMemGetDefaultMemPool location:host(2)|numa(3)|device(1)=host id:number|value|device=0",
+      {"default-pool = cuMemGetDefaultMemPool location:host(2)|numa(3)|device(1)=host "
+       "id:number|value|device|-1(0xffffffffffffffff)=0",
        getDefaultPool},
       {"default-pool = cuDeviceGetDefaultMemPool device:device", getDevicePool},
       {"cuMemPoolSetAccess pool:pool|default-pool device:device access:none(0)|read(1)|readwrite(3)=readwrite",
@@ -122,8 +150,13 @@ std::vector<StepDefinition> poolSteps() {
        [](Session& s, Call& c) { return s.api.cuMemPoolTrimTo(c.in[0].as<cu::Pool>(), c.in[1].raw); }},
       {"pooled = cuMemAllocFromPoolAsync size:size pool:pool|default-pool stream:stream|legacy(1)|per-thread(2)=legacy",
        allocateFromPool, kPins},
+      {"pooled = cuMemAllocAsync size:size stream:stream|legacy(1)|per-thread(2)=legacy", allocateFromDevicePool},
       {"cuMemFreeAsync buffer:pooled! stream:stream|legacy(1)|per-thread(2)=legacy", freeToPool},
       {"recordTrim before:value after:value", recordTrim, kComposite},
+      {"graph = cuGraphCreate", createGraph},
+      {"cuGraphAddMemAllocNode graph:graph size:size device:device", addAllocationNode},
+      {"cuGraphDestroy graph:graph!",
+       [](Session& s, Call& c) { return s.api.cuGraphDestroy(c.in[0].as<cu::Graph>()); }},
   };
 }
 

@@ -1,10 +1,12 @@
 // What cases that did not fail have to tell: why they were skipped, what they measured. Like notes are said once.
+
 import type { CaseRecord, RunRecord } from '../../harness/record/schema.js';
 import { countOf } from '../../harness/text/format.js';
 import { groupBy } from '../../harness/text/group.js';
 import { type LabelledLine, labelled } from '../text/blocks.js';
 import { describeSweep, describeTrims, nameCase } from './case.js';
 import { describeImport } from './program.js';
+import { describeReservations } from './reservations.js';
 
 /** At most `most` lines of each kind. */
 export function listNotes({ cases }: RunRecord, most: number): LabelledLine[] {
@@ -28,6 +30,7 @@ export function listNotes({ cases }: RunRecord, most: number): LabelledLine[] {
         .join('; '),
     ),
     ...note('Sweep', ({ sweep }) => sweep && describeSweep(sweep)),
+    ...note('Reserved', ({ reservations }) => describeReservations(reservations)),
     ...note('Trim', ({ outcome, trims }) => outcome === 'passed' && trims && trims.count > 0 && describeTrims(trims)),
   ];
 }

@@ -105,7 +105,7 @@ const FACTS = [
 const CAUSES = [
   {
     name: 'cap exceeded',
-    args: ['--matrix', 'quick', '--set', 'size=64MiB'],
+    args: ['--matrix', 'quick', '--no-settle', '--set', 'size=64MiB'],
     expect: isOom('cuMemAllocFromPoolAsync', 'pool-cap'),
   },
   {
@@ -148,7 +148,16 @@ const refused = ({ cases }) =>
   );
 
 const FACTORS = [
-  ...['allocators', 'warm', 'leaks', 'streams', 'copy', 'regions'].map((name) => preset(name)),
+  ...['allocators', 'warm', 'leaks', 'streams', 'copy', 'regions', 'auto', 'cuda-python'].map((name) => preset(name)),
+  preset('reservations', [], (record) => {
+    passes(record);
+    const gpuBytes = record.environment.devices[0].memoryTotal;
+    for (const { factors, reservations } of record.cases) {
+      assert.equal(reservations.map(({ holder }) => holder.replace('-pool', '')).join('-'), factors.reserve);
+      for (const { holder, bytes } of reservations.filter(({ holder }) => holder !== 'host-pool'))
+        assert.ok(Math.abs(bytes / gpuBytes - 2) < 0.05, `${holder} took ${bytes} bytes on a GPU of ${gpuBytes}`);
+    }
+  }),
   { ...preset('checkpoint', ['--set', 'allocator=host-alloc,host-register']), name: 'checkpoint without a pool' },
   // Driver 580.178.04 fails this one. See docs/measurements.md.
   { ...preset('checkpoint', ['--set', 'allocator=host-pool,numa-pool,default-pool']), name: 'checkpoint with a pool' },

@@ -9,7 +9,7 @@ import { addedTries } from '../../record/tries.js';
 import { listUnanswered, withDevice } from './neighbours.js';
 
 /** The presets that run only some combinations of their values. */
-const THINNED = ['quick', 'auto'] as const;
+const THINNED = ['quick', 'auto', 'cuda-python'] as const;
 
 /** Why part of the matrix says nothing in this run. */
 export type Gap = (typeof THINNED)[number] | 'shard' | 'unfinished' | 'subset';

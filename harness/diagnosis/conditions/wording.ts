@@ -65,6 +65,7 @@ function nameEveryCase(masked: number, gap: Gap | undefined): string {
 const GAPS: Record<Gap, string> = {
   quick: 'The quick matrix runs each pair of values, not every combination',
   auto: '--matrix auto does not run every combination',
+  'cuda-python': '--matrix cuda-python does not run every combination',
   shard: 'Some shards of the matrix are not in this run',
   unfinished: 'Some cases did not run',
   subset: 'Only part of the matrix was selected',
@@ -78,7 +79,7 @@ export function describeUnsettled(
   run: ObservedRun,
 ): Failure['unsettled'] {
   const command = (repeat?: number): string => {
-    const words = gap === 'auto' ? crossInFull(run.settings) : run.settings.rerunArguments;
+    const words = gap === 'auto' || gap === 'cuda-python' ? crossInFull(run.settings) : run.settings.rerunArguments;
     const rerun = repeat === undefined ? words : [...without('--repeat', words), '--repeat', String(repeat)];
     return formatCommand(['pinprobe', 'run', ...rerun], run.environment.platform);
   };

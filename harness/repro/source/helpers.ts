@@ -49,6 +49,9 @@ export function listHelpers(alarm: Alarm, needs: Needs): Helper[] {
     expect: `static void expect(unsigned long long actual, unsigned long long expected) {
   if (actual != expected) fail("expected %llu and got %llu", expected, actual);
 }`,
+    expectAtLeast: `static void expectAtLeast(unsigned long long actual, unsigned long long least) {
+  if (actual < least) fail("expected at least %llu and got %llu", least, actual);
+}`,
     extentOf: `static size_t extentOf(CUdeviceptr buffer) {
   CUdeviceptr base;
   size_t size;

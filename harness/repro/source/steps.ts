@@ -68,11 +68,26 @@ export const PRINT_STEP: Record<string, Print> = {
     step.receive((place) => step.call(step.plain('pool'), step.plain('attribute'), place)),
   cuMemPoolTrimTo: calls('pool', 'keep'),
   cuMemAllocFromPoolAsync: makes('size', 'pool', 'stream'),
+  cuMemAllocAsync: makes('size', 'stream'),
   cuMemFreeAsync: calls('buffer', 'stream'),
   recordTrim: (step) =>
     step.write(
       `std::printf("The trim released %lld bytes.\\n", (long long)${step.plain('before')} - (long long)${step.plain('after')});`,
     ),
+  cuGraphCreate: (step) => step.make('0'),
+  cuGraphAddMemAllocNode(step) {
+    const params = step.temporary('nodeParams');
+    step.write(
+      `CUDA_MEM_ALLOC_NODE_PARAMS ${params} = {};`,
+      `${params}.poolProps.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;`,
+      `${params}.poolProps.location = {CU_MEM_LOCATION_TYPE_DEVICE, ${step.plain('device')}};`,
+      `${params}.bytesize = ${step.plain('size')};`,
+    );
+    const node = step.temporary('allocNode');
+    step.write(`CUgraphNode ${node};`);
+    step.call(`&${node}`, step.plain('graph'), 'nullptr', '0', `&${params}`);
+  },
+  cuGraphDestroy: calls('graph'),
 
   cuMemHostAlloc: makes('size', 'flags'),
   cuMemFreeHost: calls('buffer'),
@@ -98,6 +113,9 @@ export const PRINT_STEP: Record<string, Print> = {
     step.write(`verify(${step.pointer('buffer')}, ${step.sizeOf('buffer')}, ${start});`);
   },
   expect: (step) => step.write(`expect(${step.plain('value')}, ${step.plain('equals')});`),
+  expectAtLeast: (step) => step.write(`expectAtLeast(${step.plain('value')}, ${step.plain('least')});`),
+  // It only adds to the run's record, and the program keeps none.
+  recordAddressSpace: () => undefined,
   limit(step) {
     const headroom = step.plain('headroom');
     const name = (word: string): string => (word === 'descriptors' ? 'limitDescriptors' : 'limitAddressSpace');
@@ -126,14 +144,25 @@ export const PRINT_STEP: Record<string, Print> = {
     step.write(`${sweepWith(step, `PoolAllocator{${step.plain('pool')}, ${step.plain('stream')}}`)};`),
 };
 
-/** A machine without NUMA reports node -1 for its devices, and has the one node 0. */
+/** A machine without NUMA reports node -1 for its devices, and has the one node 0. The host takes any id. */
 function setLocation(step: StepWriter, location: string): string[] {
   const id = step.each('id', ({ value, variable }) => {
-    if (value !== undefined) return String(Math.max(0, Number(BigInt.asIntN(32, value))));
-    const number = `${variable?.type === 'int' || variable?.kind === 'device' ? '' : '(int)'}${variable?.name}`;
-    return variable?.kind === 'device' ? number : `(${number} < 0 ? 0 : ${number})`;
+    if (value !== undefined) return String(BigInt.asIntN(32, value));
+    return `${variable?.type === 'int' || variable?.kind === 'device' ? '' : '(int)'}${variable?.name}`;
   });
-  return [`${location}.type = ${step.plain('location')};`, ...(id === '0' ? [] : [`${location}.id = ${id};`])];
+  const mayBeNegative = step.isEver('id', ({ value, variable }) =>
+    value === undefined ? variable?.kind !== 'device' : BigInt.asIntN(32, value) < 0n,
+  );
+  const unlessHost = step.isEver('location', ({ word }) => word === 'host')
+    ? ` && ${location}.type != CU_MEM_LOCATION_TYPE_HOST`
+    : '';
+  return [
+    `${location}.type = ${step.plain('location')};`,
+    ...(id === '0' ? [] : [`${location}.id = ${id};`]),
+    ...(mayBeNegative && !step.isAlways('location', 'host')
+      ? [`if (${location}.id < 0${unlessHost}) ${location}.id = 0;`]
+      : []),
+  ];
 }
 
 function phase(step: StepWriter, name: string): string {

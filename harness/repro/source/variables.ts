@@ -22,6 +22,7 @@ const TYPES: Record<string, string> = {
   stream: 'CUstream',
   pool: 'CUmemoryPool',
   'default-pool': 'CUmemoryPool',
+  graph: 'CUgraph',
   pinned: 'void*',
   pages: 'void*',
   exported: 'CUipcMemHandle',

@@ -43,6 +43,7 @@ const NAMELESS: Record<string, string> = {
   CUcontext: 'theContext',
   CUstream: 'newStream',
   CUmemoryPool: 'thePool',
+  CUgraph: 'newGraph',
   CUdeviceptr: 'newBuffer',
   'void*': 'newBuffer',
 };
@@ -124,6 +125,10 @@ export class StepWriter {
 
   isAlways(name: string, word: string): boolean {
     return this.operands(name).every((operand) => operand.word === word);
+  }
+
+  isEver(name: string, test: (operand: Operand) => boolean): boolean {
+    return this.operands(name).some(test);
   }
 
   /** One expression for an argument whose operands successive cycles take in turn. */

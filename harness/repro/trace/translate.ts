@@ -1,8 +1,10 @@
 // A traced program's calls as plan steps. probe-cpp/tracer/calls.cpp says what each record holds.
+
 import type { JournalRecord } from '../../journal/record.js';
 import type { Instruction } from '../../plan/plan.js';
 import { type Parameter, type Signature, spellLiteral } from '../../plan/signature.js';
 import { findPlanStep } from '../../plan/steps.js';
+import { MIB } from '../../text/quantity.js';
 
 export type Translation = {
   /** Each handle has a name of its own, `KIND#N`. */
@@ -16,10 +18,11 @@ export type Translation = {
   contextEnds: number;
 };
 
+const HOST_LOCATION = 2n;
 /** The plan takes one context at its start, and keeps it. Which one a thread had current is not in a trace. */
 const IN_PROLOGUE = /^cu(Init|DevicePrimaryCtxRetain)$/;
 const LEGACY_STREAM = 1n;
-const NEVER_REPLAYED = /^cu(Ctx(Push|Pop|Get|Set)\w+|Device(Get|GetCount|GetAttribute))$/;
+const NEVER_REPLAYED = /^cu(Ctx(Push|Pop|Get|Set)\w+|Device(Get|GetCount|GetAttribute)|Graph(Create|Destroy))$/;
 
 /** What goes with its context, and the step that releases it. Host pools and their buffers stay. */
 const OF_A_CONTEXT: Record<string, string> = {
@@ -100,6 +103,7 @@ class Translator {
       const kind = Object.keys(FREES).find((each) => this.handles.has(`${each} ${address}`));
       if (kind && FREES[kind] !== api && Object.values(FREES).includes(api)) return this.release(FREES[kind], address);
     }
+    if (api === 'cuGraphAddMemAllocNode') return this.addAllocationNode(call);
     if (api === 'cuMemHostRegister') {
       // A plan has no memory of the program's, so it registers pages of its own.
       if (!this.handles.has(`pages ${address}`)) this.addStep('allocatePages', given.slice(2, 3), address);
@@ -130,10 +134,17 @@ class Translator {
     return step !== undefined && this.addStep(step, step === 'cuMemFreeAsync' ? [address, LEGACY_STREAM] : [address]);
   }
 
+  /** What matters of a node is the graph pool's reservation, so each gets a graph of its own. */
+  private addAllocationNode({ bytes, arguments: given }: JournalRecord): boolean {
+    const [own = 0] = this.contexts;
+    const [graph = 0n, size = BigInt(bytes || MIB), device = BigInt(own)] = given;
+    return this.addStep('cuGraphCreate', [], graph) && this.addStep('cuGraphAddMemAllocNode', [graph, size, device]);
+  }
+
   private addStep(name: string, given: readonly bigint[], made?: bigint): boolean {
     const signature = findPlanStep(name);
     if (signature?.name !== name || signature.parameters.length !== given.length) return false;
-    const operands = signature.parameters.map((parameter, index) => this.spell(parameter, given[index] ?? 0n));
+    const operands = signature.parameters.map((parameter, index) => this.spell(parameter, given[index] ?? 0n, given));
     if (operands.includes(undefined)) return false;
     const args: Instruction['args'] = {};
     for (const [index, parameter] of signature.parameters.entries()) {
@@ -145,14 +156,15 @@ class Translator {
     return true;
   }
 
-  private spell(parameter: Parameter, value: bigint): string | undefined {
+  private spell(parameter: Parameter, value: bigint, [location]: readonly bigint[]): string | undefined {
     const { name, kinds } = parameter;
     if (name === 'device') {
       const ordinal = Number(BigInt.asUintN(16, value));
       this.devices.add(ordinal);
       return `gpu${ordinal}`;
     }
-    if (name === 'id') return String(Math.max(0, Number(BigInt.asIntN(32, value))));
+    // Only the host takes an id of -1.
+    if (name === 'id') return String(Math.max(location === HOST_LOCATION ? -1 : 0, Number(BigInt.asIntN(32, value))));
     const handle = kinds.flatMap((kind) => this.handles.get(`${kind} ${value}`) ?? [])[0];
     // A stream from before the history, or from a call that is not traced.
     return handle ?? spellLiteral(parameter, value) ?? (name === 'stream' ? parameter.fallback : undefined);

@@ -104,7 +104,7 @@ test('auto holds every pair of values in its first cases, and every triple in al
   expect(combinations(auto.slice(0, 10), 2)).toEqual(combinations(whole, 2));
   expect(auto.slice(0, 10).map(({ id }) => id)).toEqual(expect.arrayContaining(['host-alloc', 'host-register']));
   expect(combinations(auto, 3)).toEqual(combinations(whole, 3));
-  expect(auto).toHaveLength(21);
+  expect(auto).toHaveLength(20);
 });
 
 test('every case has an id of its own that Windows accepts, and a valid plan', () => {
@@ -113,7 +113,10 @@ test('every case has an id of its own that Windows accepts, and a valid plan', (
     expect(new Set(rows.map(caseId)).size).toBe(rows.length);
     for (const row of rows.filter((_, index) => index % Math.ceil(rows.length / 40) === 0)) {
       expect(caseId(row)).toMatch(/^[a-z][a-z0-9-]*$/);
-      parsePlan(planFor(row, 3, { ordinal: 0, otherOrdinals: [1], hasDefaultHostPool: true }), caseId(row));
+      parsePlan(
+        planFor(row, 3, { ordinal: 0, otherOrdinals: [1], visibleCount: 3, hasDefaultHostPool: true }),
+        caseId(row),
+      );
     }
   };
   for (const preset of Object.keys(PRESETS)) check(chooseLevels(preset, {}));

@@ -44,6 +44,15 @@ export const FRAGMENTS = {
     fill buffer=${buffer} seed=0xffffffffffffffff
     verify buffer=${buffer} seed=0xffffffffffffffff
     sweepPool mode=${some('single', 'total')} pool=${a} most=${one('3MiB', '40MiB')}`,
+  reservations: ({ one, some, names: [graph, buffer, pool, mark] }) => `recordAddressSpace after=start
+    ${buffer} = cuMemAllocAsync size=${some('1MiB', '4097')} stream=${some('legacy', 'per-thread')}
+    cuMemFreeAsync buffer=${buffer}
+    ${graph} = cuGraphCreate
+    cuGraphAddMemAllocNode graph=${graph} size=${some('1MiB', '4097')} device=gpu
+    cuGraphDestroy graph=${graph}
+    ${pool} = cuMemPoolCreate location=${one('host', 'numa', 'host,numa')} id=${some('-1', '0')} maxSize=2MiB
+    ${mark} = cuDeviceGetCount
+    expectAtLeast value=${mark} least=${some('1', '2')}`,
   copies: ({ one, some, names: [from, mirror, to, range] }) => {
     const [seed, offset] = [some('1', '7', '300'), one('0', '4KiB')];
     return `${from} = allocatePages size=${some('16KiB', '1MiB')}

@@ -138,6 +138,7 @@ test('handles become names, and what cannot be replayed is dropped and counted',
     'pool = cuMemPoolCreate location=numa maxSize=none',
     'cuMemPoolSetAccess pool=pool device=gpu1',
     'buffer = cuMemAllocFromPoolAsync size=512 pool=pool',
+    'cuMemAllocAsync size=512',
     'cuMemFreeAsync buffer=buffer',
     'cuMemHostUnregister buffer=pages',
     'freePages buffer=pages',
@@ -145,8 +146,30 @@ test('handles become names, and what cannot be replayed is dropped and counted',
     '',
   ]);
   expect(notes.join('\n')).toMatch(
-    /history was cut: the first 1,000 calls.*\n.*cuMemFreeHost \(1\), cuMemPoolSetAttribute \(1\), cuMemAllocAsync \(1\).*\n.*2 threads/,
+    /history was cut: the first 1,000 calls.*\n.*cuMemFreeHost \(1\), cuMemPoolSetAttribute \(1\).*\n.*2 threads/,
   );
+});
+
+test("the default pool, a graph's allocation node and a host pool's id of -1 are replayed", () => {
+  const calls = [
+    ['cuDevicePrimaryCtxRetain', [1], 0xc0],
+    ['cuMemPoolCreate', [2, 2n ** 64n - 1n, 0], 0x50],
+    ['cuMemAllocAsync', [512, 2], 0xa000],
+    ['cuMemFreeAsync', [0xa000, 2]],
+    ['cuGraphCreate', []],
+    ['cuGraphAddMemAllocNode', [0x60, 4096, 1], 0, 2],
+  ];
+  expect(
+    printPlan(planFromTrace(journalOf(calls)).plan)
+      .split('\n')
+      .slice(4, -1),
+  ).toEqual([
+    'cuMemPoolCreate id=-1 maxSize=none',
+    'buffer = cuMemAllocAsync size=512 stream=per-thread',
+    'cuMemFreeAsync buffer=buffer stream=per-thread',
+    'graph = cuGraphCreate',
+    'cuGraphAddMemAllocNode graph=graph size=4KiB device=gpu1',
+  ]);
 });
 
 test('60,000 calls that repeat are one block, and a failing call that no plan has is refused', () => {

@@ -53,7 +53,7 @@ test('cancelling during an added try takes no result from a case', async () => {
 
 test('report recovers the added tries of a killed harness, in a case that the preset did not hold too', async () => {
   const out = scratch();
-  const fault = `${FAULT}+delay=150:cuInit`;
+  const fault = 'oom:cuMemPoolTrimTo:stream=nonblocking+delay=150:cuInit';
   const harness = pinprobe(['run', '--out', out, '--simulate', fault, '--cycles', '3', '--matrix', 'auto']);
   let printed = '';
   harness.all.on('data', (text) => {
@@ -67,7 +67,7 @@ test('report recovers the added tries of a killed harness, in a case that the pr
   expect(record).toMatchObject({ complete: false, result: 'failed' });
   expect([finished, finished + 1]).toContain(countAdded(record));
   const last = record.cases.findLast(({ tries }) => tries.length > 0);
-  expect(record.cases.indexOf(last)).toBeGreaterThan(20);
+  expect(record.cases.indexOf(last)).toBeGreaterThanOrEqual(20);
   expect(readJournal(join(out, 'cases', last.id, 'journal.bin'))).toBeDefined();
   expect(report([out]).cases).toEqual(record.cases);
 });
@@ -85,8 +85,8 @@ test('auto stops at a failure, settles it, and says what it left out', async () 
 });
 
 test.each([
-  ['', 'host-pool', 21, null],
-  ['version=12080', 'numa-pool', 21, /^host-pool was not tested: host pools came with CUDA 13/],
+  ['', 'host-pool', 20, null],
+  ['version=12080', 'numa-pool', 20, /^host-pool was not tested: host pools came with CUDA 13/],
   ['version=12040', undefined, 2, /^No memory pool was tested\. numa-pool is not supported here/],
   ['pools=0', undefined, 2, /^No memory pool was tested\. Here the device reports no memory pools/],
 ])('auto on a driver with %j tests %s and the classic allocators', async (simulate, pool, passed, lack) => {
@@ -109,5 +109,5 @@ test.each([
     new RegExp(`nothing was tested: ${reason}.*--matrix auto`),
   );
   const { text } = (await doctor({ simulate })).advice.find(({ topic }) => topic === 'allocator');
-  expect([text.includes('--matrix auto'), text.includes('A CUDA 13 driver')]).toEqual([true, updateHelps]);
+  expect([text.includes('--matrix auto'), text.includes('Update the driver')]).toEqual([true, updateHelps]);
 });
