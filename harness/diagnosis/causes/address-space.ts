@@ -3,7 +3,15 @@ import { countOf, formatBytes, formatCount } from '../../text/format.js';
 import { GIB, MIB } from '../../text/quantity.js';
 import { roomUnder } from '../figures.js';
 import { type Assessment, blame, clear, tight, unknown } from './assessment.js';
-import { neededAddressSpace, poolCap, ranOut, type Scene, START_ADDRESS_SPACE, worked } from './scene.js';
+import {
+  findLastingPool,
+  neededAddressSpace,
+  poolCap,
+  ranOut,
+  type Scene,
+  START_ADDRESS_SPACE,
+  worked,
+} from './scene.js';
 
 /** With less than this left, any call can fail for the driver's own bookkeeping. */
 const SCRAPS = 2 * MIB;
@@ -126,7 +134,7 @@ function describeNeed(scene: Scene): string {
   const need = neededAddressSpace(scene);
   if (!need) return '';
   const isUncappedPool = scene.kind === 'pool-create' && poolCap(scene) === 'unlimited';
-  return `, and ${isUncappedPool ? 'an uncapped pool' : scene.api} needs ${formatBytes(need.bytes)}`;
+  return `, and ${findLastingPool(scene)?.name ?? (isUncappedPool ? 'an uncapped pool' : scene.api)} needs ${formatBytes(need.bytes)}`;
 }
 
 function describePools({ now: { liveUncappedPools: count, uncappedPoolReservation: each } }: Scene): string {
@@ -137,6 +145,7 @@ function describePools({ now: { liveUncappedPools: count, uncappedPoolReservatio
 }
 
 function involvesUncappedPools(scene: Scene): boolean {
+  if (findLastingPool(scene)) return false;
   return (scene.now.liveUncappedPools ?? 0) > 0 || (scene.kind === 'pool-create' && poolCap(scene) === 'unlimited');
 }
 

@@ -28,6 +28,7 @@ const KINDS: readonly [RegExp, CallKind, Scene['location']][] = [
   [/^cuDeviceGet(Default)?MemPool$/, 'pool-create', 'device'],
   [/^cuMemAllocFromPoolAsync$/, 'pool-alloc', undefined],
   [/^cuMemAllocAsync$/, 'pool-alloc', 'device'],
+  [/^cuGraphAddMemAllocNode$/, 'reserve', undefined],
   [/^(cuMemHostAlloc|cuMemAllocHost|allocatePages)$/, 'alloc', 'host'],
   [/^cuMemAlloc(Pitch)?$/, 'alloc', 'device'],
   [/^cuMemCreate$/, 'alloc', undefined],
@@ -102,6 +103,8 @@ export function neededAddressSpace(scene: Scene): { bytes: number; sure: boolean
     const taken = (now.addressSpaceUsed ?? 0) - (start.addressSpaceUsed ?? now.addressSpaceUsed ?? 0);
     return { bytes: Math.max(START_ADDRESS_SPACE - taken, 2 * POOL_GRAIN), sure: true };
   }
+  const lasting = findLastingPool(scene);
+  if (lasting) return lasting;
   if (kind === 'pool-create') {
     const reservation = poolReservation(scene);
     return reservation === undefined ? undefined : { bytes: reservation, sure: true };
@@ -109,6 +112,24 @@ export function neededAddressSpace(scene: Scene): { bytes: number; sure: boolean
   if (bytes === undefined) return undefined;
   if (kind === 'pool-alloc' && poolGrowth(now, bytes) === 0) return undefined;
   return { bytes, sure: kind === 'alloc' || kind === 'reserve' };
+}
+
+const DEVICE_POOL = /^cu(MemAllocAsync|DeviceGet(Default)?MemPool)$/;
+const GRAPH_POOL = /^cuGraphAddMemAllocNode$/;
+
+/** The driver's own pool that the call was the first to use. Each reserves twice the GPU's memory, for good. */
+export function findLastingPool({ api, result, now, start }: Scene) {
+  const wasUsed = (calls: RegExp): boolean =>
+    result.lastCalls.some((call) => calls.test(call.api) && call.status === 0);
+  const calls = [DEVICE_POOL, GRAPH_POOL].find((each) => each.test(api));
+  const memory = now.gpuTotal ?? start.gpuTotal;
+  if (!calls || memory === undefined || wasUsed(calls)) return undefined;
+  const others = [DEVICE_POOL, GRAPH_POOL].filter(wasUsed).length;
+  return {
+    name: calls === GRAPH_POOL ? 'the graph pool' : "the device's default pool",
+    bytes: 2 * memory,
+    sure: (now.addressSpaceUsed ?? Infinity) < 2 * memory * (others + 1),
+  };
 }
 
 /** The `maxSize` of the pool that the call used or tried to create. Undefined when it is not known. */

@@ -136,6 +136,30 @@ const SCENARIOS: Scenario[] = [
     ],
   },
   {
+    cause: 'address-space-limit',
+    name: "the device's default pool",
+    sketch: { api: 'cuMemAllocAsync', bytes: MiB, now: { addressSpaceLimit: 100 * GiB } },
+    certainty: 'shown',
+    says: "the device's default pool needs 160 GiB",
+    nearMisses: [{ now: { addressSpaceLimit: 180 * GiB } }],
+  },
+  {
+    cause: 'address-space-limit',
+    name: 'the graph pool after the default one',
+    sketch: {
+      api: 'cuGraphAddMemAllocNode',
+      bytes: MiB,
+      now: { addressSpaceLimit: 250 * GiB, addressSpaceUsed: 173 * GiB },
+      fields: { lastCalls: [makeCall('cuMemAllocAsync', { status: 0 })] },
+    },
+    certainty: 'shown',
+    says: 'the graph pool needs 160 GiB',
+    nearMisses: [
+      { now: { addressSpaceLimit: 340 * GiB } },
+      { fields: { lastCalls: [makeCall('cuGraphAddMemAllocNode', { status: 0 })] } },
+    ],
+  },
+  {
     cause: 'descriptor-limit',
     name: 'a pool with no descriptor left',
     sketch: { ...poolAlloc, now: { descriptors: 64, descriptorLimit: 64 } },
