@@ -1,6 +1,7 @@
 // Writes the journal. Once it is open, nothing here makes a system call, allocates or locks.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 
@@ -51,6 +52,20 @@ class Journal {
   // Appends `section.key=value`. A note that does not fit is dropped.
   void note(std::string_view section, std::string_view key, std::string_view value);
   void note(std::string_view section, std::string_view key, uint64_t value);
+  // Removes the notes whose lines `isUnwanted` picks, from byte `from` on. Nobody else may write a note meanwhile.
+  // A death in the middle loses those after `from`, and garbles none.
+  template <typename Test>
+  void dropNotes(uint32_t from, Test isUnwanted) {
+    std::string_view rest(notes_ + from, header_->notesUsed.exchange(from) - from);
+    char* out = notes_ + from;
+    while (!rest.empty()) {
+      const std::string_view line = rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1);
+      rest.remove_prefix(line.size());
+      if (!isUnwanted(line)) out = std::char_traits<char>::move(out, line.data(), line.size()) + line.size();
+    }
+    std::fill(out, out + (rest.data() - out), '\0');
+    header_->notesUsed = static_cast<uint32_t>(out - notes_);
+  }
   // The same journal, whose notes' keys all start with `prefix`. The text must outlive it.
   Journal withNotesUnder(std::string_view prefix) const;
 

@@ -58,6 +58,8 @@ std::vector<std::string> loadedLibraries();
 // Keeps the library that holds this code from being unloaded.
 void stayLoaded();
 void afterFork(void (*inChild)());
+// Calls it when the process exits. Only glibc tells a library the code: elsewhere this does nothing.
+void watchExitCode(void (*onExit)(int code, void*));
 
 // ---- crash.cpp
 

@@ -126,6 +126,9 @@ void startTracing() {
   os::afterFork(leaveParentsTrace);
   stack::prepare();
   if (!attachToCupti(ownTrace.load()->journal)) ownTrace.load()->countDrop();
+  os::watchExitCode([](int code, void*) {
+    if (Trace* const trace = ownTrace) trace->recordExitCode(code & 255);
+  });
   std::atexit([] {
     if (Trace* const trace = ownTrace) trace->recordExit();
   });

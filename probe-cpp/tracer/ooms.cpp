@@ -1,6 +1,8 @@
 #include "ooms.h"
 
+#include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 
 #include "cupti.h"
@@ -36,38 +38,56 @@ journal::Journal scopeToOom(const journal::Journal& journal, unsigned index, cha
   return journal.withNotesUnder(prefix);
 }
 
-int OomLog::recordFailure(journal::Journal& journal, const journal::Record& record, const Decoded& call,
-                          const Holdings& holdings, const cu::Api* driver) {
+bool OomLog::countAndCompare(journal::Journal& journal, const journal::Record& record, const Decoded& call) {
   journal.recordFailure(journal::FailureKind::Status, &record);
   ++journal.header().cyclesCompleted;
   followTest();
-  for (unsigned index = firstOpen_; index < count_; ++index) {
-    if (kept_[index].api == call.entry.api && kept_[index].bytes == call.entry.bytes) return -1;
-  }
-  if (count_ == kMostKept) {
-    if (firstOpen_ <= kMostKept) journal.note("trace", "full", 1);
-    firstOpen_ = kMostKept + 1;
-    return -1;
-  }
+  const Kept& last = kept_[(count_ - 1) % kMostEarly];
+  return firstOpen_ < count_ && last.api == call.entry.api && last.bytes == call.entry.bytes;
+}
 
+unsigned OomLog::keep(journal::Journal& journal, const journal::Record& record, const Decoded& call,
+                      const Holdings& holdings, const cu::Api* driver) {
+  makeRoom(journal);
+  const unsigned index = count_++;
+  if (count_ - firstOpen_ > kMostEarly) ++firstOpen_;
   const evidence::Request request = holdings.requestOf(call);
+  kept_[index % kMostEarly] = {call.entry.api, call.entry.bytes, request.onHost};
   char prefix[16];
-  journal::Journal own = scopeToOom(journal, count_, prefix);
-  kept_[count_++] = {call.entry.api, call.entry.bytes, request.onHost};
+  journal::Journal own = scopeToOom(journal, index, prefix);
   noteRecord(own, record);
   if (*test_) own.note("call", "test", test_);
-  const int index = static_cast<int>(count_) - 1;
   if (!driver) return index;
   evidence::captureResources(own, holdings.total(request), request);
   holdings.noteGroups(own);
   constexpr unsigned kMostWithLog = 8;
-  askDriver(own, *driver, request, count_ <= kMostWithLog);
+  askDriver(own, *driver, request, index < std::min(kMostWithLog, earlyCount_));
   return index;
+}
+
+// The OOM that a program dies of is among its last, however many it got over.
+void OomLog::makeRoom(journal::Journal& journal) {
+  constexpr uint32_t kRoomForOne = 4 << 10;
+  const uint32_t used = journal.header().notesUsed, capacity = journal.header().notesCapacity;
+  if (count_ == earlyCount_) {
+    if (count_ < kMostEarly && used < capacity / 3 * 2) ++earlyCount_;
+    firstLate_ = earlyCount_;
+    lateNotesAt_ = used;
+    return;
+  }
+  if (count_ - firstLate_ < kMostLate && capacity - used >= kRoomForOne) return;
+  const bool isFirstGap = firstLate_ == earlyCount_;
+  firstLate_ += (count_ - firstLate_ + 1) / 2;
+  journal.dropNotes(lateNotesAt_, [this](std::string_view line) {
+    const unsigned long index = line.substr(0, 3) == "oom" ? std::strtoul(line.data() + 3, nullptr, 10) : 0;
+    return index >= earlyCount_ && index < firstLate_;
+  });
+  if (isFirstGap) journal.note("trace", "full", 1);
 }
 
 void OomLog::recordSuccess(journal::Journal& journal, const Decoded& call, const Holdings& holdings) {
   for (unsigned index = firstOpen_; index < count_; ++index) {
-    Kept& kept = kept_[index];
+    Kept& kept = kept_[index % kMostEarly];
     if (kept.api != call.entry.api || kept.onHost != holdings.requestOf(call).onHost) continue;
     followTest();
     if (index < firstOpen_) return;
@@ -75,7 +95,7 @@ void OomLog::recordSuccess(journal::Journal& journal, const Decoded& call, const
     scopeToOom(journal, index, prefix).note("call", "recovered", 1);
     kept.api = nullptr;
   }
-  while (firstOpen_ < count_ && !kept_[firstOpen_].api) ++firstOpen_;
+  while (firstOpen_ < count_ && !kept_[firstOpen_ % kMostEarly].api) ++firstOpen_;
 }
 
 // pytest keeps this variable current, and the processes that a test starts inherit it.
@@ -84,7 +104,7 @@ void OomLog::followTest() {
   os::copyVariable("PYTEST_CURRENT_TEST", test, sizeof test);
   if (std::strcmp(test, test_) == 0) return;
   std::memcpy(test_, test, sizeof test);
-  if (firstOpen_ < count_) firstOpen_ = count_;
+  firstOpen_ = count_;
 }
 
 }  // namespace pinprobe::tracer

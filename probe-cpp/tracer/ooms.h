@@ -5,8 +5,10 @@
 //   call.test       what pytest was running
 //   call.recovered  the same call has worked since, within that test
 //
-// The rest is what the probe notes at a failure. A call that fails again in the same way is only counted, in the
-// header's `cyclesCompleted`.
+// The rest is what the probe notes at a failure. The header's `cyclesCompleted` counts every OOM. One that repeats the
+// one before, in call, size and stack, is only counted.
+//
+// Of very many, the first and the latest keep their notes, so the numbers have a gap. `trace.full` says so.
 #pragma once
 
 #include "holdings.h"
@@ -15,12 +17,12 @@ namespace pinprobe::tracer {
 
 class OomLog {
  public:
-  static constexpr unsigned kMostKept = 256;
-
-  // `driver` is null in a forked child, whose counters and driver are not its own.
-  // Returns its number, or -1 when it is only counted.
-  int recordFailure(journal::Journal& journal, const journal::Record& record, const Decoded& call,
-                    const Holdings& holdings, const cu::Api* driver);
+  // Returns whether the OOM before it was of the same call and size, which has not worked since.
+  bool countAndCompare(journal::Journal& journal, const journal::Record& record, const Decoded& call);
+  // Notes its evidence and returns its number. `driver` is null in a forked child, whose counters and driver are not
+  // its own.
+  unsigned keep(journal::Journal& journal, const journal::Record& record, const Decoded& call, const Holdings& holdings,
+                const cu::Api* driver);
   void recordSuccess(journal::Journal& journal, const Decoded& call, const Holdings& holdings);
 
  private:
@@ -29,11 +31,18 @@ class OomLog {
     uint64_t bytes;
     std::optional<bool> onHost;
   };
-  void followTest();
+  static constexpr unsigned kMostEarly = 256;
+  static constexpr unsigned kMostLate = 128;
 
-  Kept kept_[kMostKept];
+  void followTest();
+  void makeRoom(journal::Journal& journal);
+
+  Kept kept_[kMostEarly] = {};  // the latest, each at its number's remainder
   unsigned count_ = 0;
-  unsigned firstOpen_ = 0;  // those before it are recovered, or of earlier tests
+  unsigned firstOpen_ = 0;   // those before it are recovered, of earlier tests, or too long ago
+  unsigned earlyCount_ = 0;  // these keep their notes for good
+  unsigned firstLate_ = 0;   // so far, so do this one and those after it
+  uint32_t lateNotesAt_ = 0;
   char test_[512] = {};
 };
 

@@ -15,6 +15,8 @@ constexpr journal::Capacity kTiny{1 << 7, 0, 40 << 10};     // 64 KiB
 
 // Only the first failures of each kind get a record and a stack.
 constexpr uint64_t kMostFailuresKept = 64;
+// Each OOM in the ledger is a moment that thinning must keep. Later ones have evidence, but no stack and no holders.
+constexpr unsigned kMostOomsInLedger = 1 << 14;
 // What every call answers while the process exits.
 constexpr cu::Status kDeinitialized = 4;
 
@@ -70,6 +72,9 @@ Trace* Trace::open(const std::string& folder, bool everyCall, bool forked) {
   trace->everyCall_ = everyCall;
   if (forked) return trace;
   noteStart(trace->journal);
+  // A program may set this itself, so only its own process knows it.
+  const std::string xlaLimit = readVariable("XLA_PJRT_GPU_HOST_MEMORY_LIMIT_GB");
+  if (!xlaLimit.empty()) trace->journal.note("trace", "xlaHostLimit", xlaLimit.substr(0, 20));
   void* const driver = findLoadedDriver();
   trace->driver_ = driver ? cu::bindApi(driver) : cu::Api{};
 #ifndef _WIN32
@@ -112,7 +117,7 @@ void Trace::exit(const CallType& type, const void* parameters, uint64_t ticket, 
   journal.end(record, status, made, call.poolCap.value_or(call.entry.bytes));
   // Any other status is one that the call would have given at its own size too, such as having no context.
   const bool wasNotRefused = wasRefused && (status == cu::kSuccess || status == cu::kInvalidValue);
-  if (wasNotRefused && !missedRefusal_.exchange(true)) recordFailure(ledger::Type::NotRefused, call, status, -1);
+  if (wasNotRefused && !missedRefusal_.exchange(true)) recordFailure(ledger::Type::NotRefused, call, status);
   if (status == cu::kOutOfMemory) {
     recordOom(call, record, wasRefused);
   } else if (status != cu::kSuccess) {
@@ -142,17 +147,28 @@ void Trace::recordSuccess(const Decoded& call, Success success) {
   ledger_.recordChanges(takes ? ledger::Type::Pin : ledger::Type::Release, holdings_.apply(call, success), ownThread());
 }
 
-// The evidence comes first, since it needs no heap.
 void Trace::recordOom(const Decoded& call, const journal::Record& record, bool wasRefused) {
   std::unique_lock<std::mutex> guard(lock_);
   wall_.leave();
-  const int index = ooms_.recordFailure(journal, record, call, holdings_, driver_ ? &*driver_ : nullptr);
+  const auto keep = [&] {
+    const unsigned index = ooms_.keep(journal, record, call, holdings_, driver_ ? &*driver_ : nullptr);
+    char prefix[16];
+    if (wasRefused) scopeToOom(journal, index, prefix).note("failure", "imposedLimit", *wall_.limit());
+    return index;
+  };
+  // The evidence comes before the stack, since it needs no heap. Only the stack tells a repeat, though.
+  std::optional<unsigned> index;
+  if (!ooms_.countAndCompare(journal, record, call)) index = keep();
   guard.unlock();
-  if (index < 0) return;
-  char prefix[16];
-  if (wasRefused)
-    scopeToOom(journal, static_cast<unsigned>(index), prefix).note("failure", "imposedLimit", *wall_.limit());
-  recordFailure(ledger::Type::FailedCall, call, cu::kOutOfMemory, index);
+  const Caller caller = Caller::identify(true);
+  guard.lock();
+  const uint32_t holder = caller.enterInto(ledger_, call.entry.api->text);
+  if (!index && holder == lastOomHolder_) return;
+  if (!index) index = keep();
+  lastOomHolder_ = holder;
+  if (*index >= kMostOomsInLedger) return;
+  ledger_.recordFailure(ledger::Type::FailedCall,
+                        {{}, 0, holder, ownThread(), call.entry.bytes, cu::kOutOfMemory, static_cast<int>(*index)});
 }
 
 void Trace::recordOtherFailure(const Decoded& call, cu::Status status) {
@@ -164,14 +180,14 @@ void Trace::recordOtherFailure(const Decoded& call, cu::Status status) {
   ledger::Header& header = ledger_.file.header();
   if (++(isFree ? header.failedFrees : header.failedPins) > kMostFailuresKept) return;
   guard.unlock();
-  recordFailure(isFree ? ledger::Type::FailedFree : ledger::Type::FailedCall, call, status, -1);
+  recordFailure(isFree ? ledger::Type::FailedFree : ledger::Type::FailedCall, call, status);
 }
 
-void Trace::recordFailure(ledger::Type type, const Decoded& call, cu::Status status, int oomIndex) {
+void Trace::recordFailure(ledger::Type type, const Decoded& call, cu::Status status) {
   const Caller caller = Caller::identify(true);
   const std::lock_guard<std::mutex> guard(lock_);
   const uint32_t holder = caller.enterInto(ledger_, call.entry.api->text);
-  ledger_.recordFailure(type, {{}, 0, holder, ownThread(), call.entry.bytes, status, oomIndex});
+  ledger_.recordFailure(type, {{}, 0, holder, ownThread(), call.entry.bytes, status, -1});
 }
 
 int64_t Trace::countHeldBy(const std::string& owner) {
@@ -202,6 +218,12 @@ void Trace::countDrop() {
 void Trace::recordExit() {
   journal.recordEnding(journal::Ending::Completed);
   ledger_.file.header().exitNs = journal::monotonicNs();
+}
+
+// It does not wait: a signal handler may have called exit() in the thread that holds the lock.
+void Trace::recordExitCode(int code) {
+  const std::unique_lock<std::mutex> guard(lock_, std::try_to_lock);
+  if (guard) journal.note("trace", "exitCode", static_cast<uint64_t>(code));
 }
 
 // Every call is tolerated: a status is the program's to judge.

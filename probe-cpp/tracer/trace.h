@@ -21,6 +21,7 @@ class Trace {
   // A call could not be entered into the ledger.
   void countDrop();
   void recordExit();
+  void recordExitCode(int code);
 
   int64_t countHeldBy(const std::string& owner);
   void synchronize();
@@ -32,7 +33,7 @@ class Trace {
   journal::Record& begin(Decoded& call);
   void recordSuccess(const Decoded& call, Success success);
   void recordOom(const Decoded& call, const journal::Record& record, bool wasRefused);
-  void recordFailure(ledger::Type type, const Decoded& call, cu::Status status, int oomIndex);
+  void recordFailure(ledger::Type type, const Decoded& call, cu::Status status);
   void recordOtherFailure(const Decoded& call, cu::Status status);
 
   bool everyCall_ = false;
@@ -41,6 +42,7 @@ class Trace {
   Holdings holdings_;
   ledger::Ledger ledger_;
   OomLog ooms_;
+  uint32_t lastOomHolder_ = 0;
   Wall wall_;
   std::atomic<bool> missedRefusal_{false};
   uint64_t addressSpaceBefore_ = 0;

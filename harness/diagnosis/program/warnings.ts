@@ -16,7 +16,7 @@ export function listProgramWarnings(facts: Facts, ending: Ending): string[] {
       `Driver calls were not traced: ${untraced}. OOMs are taken from the driver's log and the output instead.`,
     ...junitProblems.filter((problem) => problem !== ending.message),
     processes.some(({ isFull }) => isFull) &&
-      'A process met more than 256 different OOMs. The later ones are only counted.',
+      'A process met more OOMs than its trace has room for. Those between the first and the latest are only counted.',
     output.wantedCupti &&
       tracing !== 'off' &&
       'The program asked for CUPTI, as a profiler does, and the tracer held it. Use --no-trace to profile.',

@@ -43,4 +43,10 @@ void stayLoaded() {
 
 void afterFork(void (*inChild)()) { pthread_atfork(nullptr, nullptr, inChild); }
 
+void watchExitCode([[maybe_unused]] void (*onExit)(int, void*)) {
+#ifdef __GLIBC__
+  on_exit(onExit, nullptr);
+#endif
+}
+
 }  // namespace pinprobe::os

@@ -56,4 +56,6 @@ void stayLoaded() {
 
 void afterFork(void (*)()) {}
 
+void watchExitCode(void (*)(int, void*)) {}
+
 }  // namespace pinprobe::os

@@ -153,8 +153,8 @@ describe('what a program handled is no failure', () => {
   });
 
   test('more OOMs than there is room for are counted', async () => {
-    const { exitCode, warnings } = await trace(Array.from({ length: 300 }, (_, at) => `pin=${HUGE + at}`));
-    expect([exitCode, warnings]).toEqual([0, expect.stringMatching(/handled 300 OOMs.*more than 256/s)]);
+    const { exitCode, warnings } = await trace(Array.from({ length: 500 }, (_, at) => `pin=${HUGE + at}`));
+    expect([exitCode, warnings]).toEqual([0, expect.stringMatching(/handled 500 OOMs.*only counted/s)]);
   });
 });
 
