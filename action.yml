@@ -69,6 +69,16 @@ inputs:
     description: For pytest, true lets Python use PYTHONPATH, the current folder and the user's site-packages
   verify-import:
     description: For pytest, modules that must come from an installed distribution; one a line
+  max-pinned:
+    description: For exec and pytest, fail when the peak of pinned memory is above this size
+  max-leak:
+    description: For pytest, fail each test that leaves more pinned memory than this behind, or a pool
+  allow-leak:
+    description: For pytest, the tests that may leak; one wildcard pattern a line
+  fail-on-oom:
+    description: For exec and pytest, true fails on an OOM that the program handled
+  refuse-above:
+    description: For exec and pytest, the driver refuses a pin that would take a process above this size
   select:
     description: For pytest, tests that get a process of their own; one selection a line
   trace:

@@ -4,6 +4,7 @@ export {
   describeFailure,
   type HolderNote,
   listHolderNotes,
+  listLeakNotes,
   renderFirstOom,
   renderHtml,
   renderJunit,

@@ -1,9 +1,12 @@
 // Notes to show beside the lines of source that hold pinned memory.
+
 import { findLeadingCase } from '../harness/record/leading.js';
 import { sumOf } from '../harness/record/ledger.js';
-import { leadingFrame } from '../harness/record/place.js';
+import { describeLeft, leadingFrame } from '../harness/record/place.js';
 import type { RunRecord } from '../harness/record/schema.js';
+import { cleanLine } from '../harness/text/clean.js';
 import { formatBytes } from '../harness/text/format.js';
+import { describeLeak } from './describe/gates.js';
 import {
   describeCaches,
   describeCount,
@@ -41,4 +44,21 @@ export function listHolderNotes(record: RunRecord): HolderNote[] {
     };
   });
   return notes.slice(0, MOST_NOTES);
+}
+
+/** One for each test that --max-leak failed, at the line that holds most of what it left. */
+export function listLeakNotes({ cases, simulated }: RunRecord): HolderNote[] {
+  return cases
+    .flatMap(({ program }) => program?.pinned?.leaks ?? [])
+    .map((leak) => {
+      const frame = leadingFrame(leak.holders[0]?.stack ?? []);
+      // Where none of the frames is the user's, the test's file has to do.
+      const place = frame?.line && !frame.library ? frame : { file: leak.test.split('::')[0] ?? '', line: 1 };
+      return {
+        title: `Leaks ${describeLeft(leak)}${simulated ? ' (simulated)' : ''}`,
+        body: cleanLine(describeLeak(leak)),
+        file: place.file,
+        line: place.line,
+      };
+    });
 }

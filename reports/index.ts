@@ -2,7 +2,7 @@
 export { answerLines } from './describe/answer.js';
 export { describeFailure } from './describe/failure.js';
 export { renderFirstOom } from './first-oom.js';
-export { type HolderNote, listHolderNotes } from './holder-notes.js';
+export { type HolderNote, listHolderNotes, listLeakNotes } from './holder-notes.js';
 export { renderHtml } from './html/page.js';
 export { renderJunit } from './junit.js';
 export { renderSummary } from './summary.js';

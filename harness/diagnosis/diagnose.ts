@@ -3,6 +3,7 @@ import { isFailure } from '../record/vocabulary.js';
 import { describeAssurance } from './assurance.js';
 import { explainCase } from './causes/explain.js';
 import { findFailures } from './failures.js';
+import { findIdleGates } from './program/gates.js';
 import { judgeAgain } from './program/judge.js';
 import { describeScope } from './scope.js';
 import { findWarnings } from './warnings.js';
@@ -36,7 +37,7 @@ function withExplanation(result: CaseRecord, run: ObservedRun): CaseRecord {
 
 function findProblem(cases: readonly CaseRecord[]): string | null {
   const { id, program } = cases.find((result) => result.program?.problem) ?? {};
-  return program?.problem ? `${cases.length > 1 ? `${id}: ` : ''}${program.problem}` : null;
+  return program?.problem ? `${cases.length > 1 ? `${id}: ` : ''}${program.problem}` : (findIdleGates(cases) ?? null);
 }
 
 function countCases(cases: readonly CaseRecord[]): RunRecord['counts'] {

@@ -5,7 +5,7 @@ import { UserError } from '../errors.js';
 import { isJsonObject, parseJson } from '../files/json.js';
 import { readText } from '../files/read.js';
 import type { FlagName } from './flags.js';
-import { FLAGS } from './flags.js';
+import { FLAGS, GATE_FLAGS } from './flags.js';
 import type { OptionName, Options } from './read.js';
 import { flagOf, nameOptions, readEntries, readOptions } from './read.js';
 
@@ -23,8 +23,9 @@ export function readWithConfig(given: Record<string, unknown>, known: readonly F
   const data = parseJson(readText(path, 'the config file', MAX_CONFIG_BYTES), path);
   if (!isJsonObject(data)) throw new UserError(`${path} must hold a JSON object, such as {"cycles": 50}.`);
   const chosen = Object.keys(given).filter((name) => given[name] !== undefined);
+  const wanted: readonly OptionName[] = known.includes('matrix') ? [...known, 'programs', ...GATE_FLAGS] : known;
   const entries = nameOptions(data, KEYS, path)
-    .filter(([name]) => known.includes(name === 'programs' ? 'matrix' : (name as FlagName)))
+    .filter(([name]) => wanted.includes(name))
     .filter(([name]) => !chosen.some((each) => overrules(each, name, given[each])))
     .map(([name, value]): [OptionName, unknown] => [name, placeValue(name, value, dirname(path))]);
   const { programs, ...fromFile } = readEntries(entries, path);

@@ -119,6 +119,26 @@ export const FLAGS = {
   junit: { takes: 'list', value: 'GLOB', help: 'Take in the JUnit files that the command writes; repeatable' },
   python: { takes: 'value', value: 'EXE', help: 'The Python that runs pytest (default python, else python3)' },
   'no-isolate': { takes: 'switch', help: "Let Python use PYTHONPATH, the current folder and the user's site-packages" },
+  'max-pinned': {
+    takes: 'value',
+    value: 'SIZE',
+    help: 'Fail when the peak of pinned memory is higher',
+    read: (text: string) => readBytes('max-pinned', text),
+  },
+  'max-leak': {
+    takes: 'value',
+    value: 'SIZE',
+    help: 'Fail each test that leaves more pinned memory behind, or a pool',
+    read: (text: string) => readBytes('max-leak', text),
+  },
+  'allow-leak': { takes: 'list', value: 'GLOB', help: 'Tests, by id, that may leak; repeatable' },
+  'fail-on-oom': { takes: 'switch', help: 'Fail on an OOM that the program handled' },
+  'refuse-above': {
+    takes: 'value',
+    value: 'SIZE',
+    help: 'Have the driver refuse a pin that would take a process above this',
+    read: (text: string) => readBytes('refuse-above', text),
+  },
   'verify-import': {
     takes: 'list',
     value: 'MODULE',
@@ -149,6 +169,10 @@ export const FLAGS = {
 
 export type FlagName = keyof typeof FLAGS;
 
+const GATES_OF_ANY_PROGRAM = ['max-pinned', 'fail-on-oom', 'refuse-above'] as const;
+/** At the top of a config file, these hold for each of its programs too. */
+export const GATE_FLAGS = [...GATES_OF_ANY_PROGRAM, 'max-leak', 'allow-leak'] as const;
+
 /** The options that each program of a run can have for itself. */
 export const PROGRAM_FLAGS = [
   'name',
@@ -161,6 +185,7 @@ export const PROGRAM_FLAGS = [
   'no-isolate',
   'verify-import',
   'select',
+  ...GATE_FLAGS,
 ] as const satisfies FlagName[];
 
 const NATIVE = ['config', 'driver', 'simulate', 'probe'] as const;
@@ -182,8 +207,19 @@ const OF_ANY_RUN = [
 /** Which options each command takes. */
 export const COMMAND_FLAGS = {
   run: ['matrix', 'set', 'case', 'plan', 'cycles', 'devices', 'floor', 'shard', 'no-settle', ...OF_ANY_RUN],
-  exec: ['cwd', 'junit', 'name', ...OF_ANY_RUN],
-  pytest: ['cwd', 'python', 'no-isolate', 'verify-import', 'select', 'case', 'shard', 'name', ...OF_ANY_RUN],
+  exec: ['cwd', 'junit', 'name', ...GATES_OF_ANY_PROGRAM, ...OF_ANY_RUN],
+  pytest: [
+    'cwd',
+    'python',
+    'no-isolate',
+    'verify-import',
+    'select',
+    'case',
+    'shard',
+    'name',
+    ...GATE_FLAGS,
+    ...OF_ANY_RUN,
+  ],
   repro: ['case', 'budget', 'keep-private', 'with-output', 'stall-timeout', 'floor', ...NATIVE, 'json'],
   doctor: ['stall-timeout', ...NATIVE, 'json'],
 } as const satisfies Record<string, readonly FlagName[]>;

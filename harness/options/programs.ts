@@ -5,6 +5,8 @@ import { parse, relative, resolve } from 'node:path';
 import { UserError } from '../errors.js';
 import { expandGlob, hasWildcard } from '../files/glob.js';
 import type { Program } from '../program/program.js';
+import type { Gates } from '../record/gates.js';
+import { nameGates } from '../record/gates.js';
 import { DEFAULT_STALL_TIMEOUT_MS } from '../supervisor/stall.js';
 import { cite } from '../text/printable.js';
 import { splitWords } from '../text/split.js';
@@ -54,6 +56,7 @@ function checkProgram(entry: ProgramEntry, run: Options): Program[] {
     python,
     isolates: !entry.noIsolate,
     verifyImports,
+    gates: checkGates(entry, run),
   } as const;
   const title = name ?? (exec ? parse(exec[0] ?? '').name : '');
   return (selections.length > 0 ? selections : [[]]).map((selection) => ({
@@ -61,6 +64,22 @@ function checkProgram(entry: ProgramEntry, run: Options): Program[] {
     id: slugOf([kind, title, ...selection]),
     words: [...words, ...selection],
   }));
+}
+
+/** Undefined when it has none. */
+function checkGates(entry: ProgramEntry, run: Options): Gates | undefined {
+  const { maxPinned, maxLeak, allowLeak = [], failOnOom, refuseAbove } = { ...run, ...entry };
+  if (entry.exec && (entry.maxLeak !== undefined || entry.allowLeak))
+    throw new UserError('max-leak and allow-leak go with pytest, not with exec.');
+  if (entry.pytest && allowLeak.length > 0 && maxLeak === undefined)
+    throw new UserError('--allow-leak needs --max-leak.');
+  const gates: Gates = {
+    maxPinnedBytes: maxPinned,
+    ...(entry.pytest && { maxLeakBytes: maxLeak, allowLeaks: allowLeak }),
+    failOnOom: failOnOom || undefined,
+    refuseAboveBytes: refuseAbove,
+  };
+  return nameGates(gates).length > 0 ? gates : undefined;
 }
 
 /** A path or a test's id is one word whatever it holds, and a wildcard selects each file. The rest is arguments. */

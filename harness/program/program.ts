@@ -1,3 +1,5 @@
+import type { Gates } from '../record/gates.js';
+
 /** A user's command or pytest session, as a case. */
 export type Program = {
   id: string;
@@ -17,4 +19,5 @@ export type Program = {
   /** Python takes modules from nowhere but its own installation. */
   isolates: boolean;
   verifyImports: string[];
+  gates: Gates | undefined;
 };

@@ -41,6 +41,8 @@ export function arrangeTracing(program: Program, tracer: Tracer, folder: string)
       CUDA_INJECTION64_PATH: obstacle || isOff ? rival : tracer.path,
       CUDA_LOG_FILE: given.CUDA_LOG_FILE ?? join(folder, TRY_FILES.driverLog),
       PINPROBE_TRACE: program.trace,
+      PINPROBE_REFUSE_ABOVE: program.gates?.refuseAboveBytes?.toString(),
+      PINPROBE_LEAK_GATE: program.gates?.maxLeakBytes === undefined ? undefined : '1',
       ...(program.kind === 'pytest' && {
         PINPROBE_TRACER: tracer.path,
         PINPROBE_VERIFY_IMPORTS: program.verifyImports.join(),

@@ -43,7 +43,7 @@ export async function tryProgram(program: Program, given: ProgramTry): Promise<{
     program.kind === 'pytest' ? arrangePytest(program) : { command: program.words, env: {} };
   const { command } = invocation;
   const { env, ...tracing } = arrangeTracing(program, tracer, folder);
-  const start: ProgramStart = { ...invocation, ...tracing };
+  const start: ProgramStart = { ...invocation, ...tracing, gates: program.gates };
   writeFileSync(join(folder, TRY_FILES.command), `${JSON.stringify(start)}\n`);
   const readJunit = watchJunit(program.junit, cwd, ownJunit);
   const output = new OutputScanner(onOutput);

@@ -81,6 +81,8 @@ export const snapshotSchema = z.object({
   uncappedPoolReservation: figure,
   /** Stream-ordered frees issued since the last synchronize. */
   pendingFrees: figure,
+  /** `--refuse-above`, where that is why the call failed. */
+  imposedLimit: figure,
 });
 export type Snapshot = z.infer<typeof snapshotSchema>;
 

@@ -3,6 +3,7 @@
 
 import * as z from 'zod';
 import { callSchema, evidenceSchema, snapshotSchema } from './evidence.js';
+import { gatesSchema } from './gates.js';
 import { PROCESS_FILES } from './layout.js';
 import { ledgerSchema } from './ledger.js';
 import { holdingSchema, importSchema, testSchema } from './program.js';
@@ -110,6 +111,7 @@ export const programStartSchema = z.object({
   isolation: z.object({ ignored: z.array(z.string()) }).optional(),
   /** The mode, if the tracer was offered to the program at all. */
   tracing: z.enum(['memory', 'all', 'off', 'unavailable']),
+  gates: gatesSchema.optional(),
   /** Why tracing was unavailable. */
   obstacle: z.string().optional(),
   /** Only from release 0.1, which stored the obstacle as a whole warning. */

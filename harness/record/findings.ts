@@ -17,6 +17,7 @@ export const CAUSES = [
   'oversized-request',
   'per-call-ceiling',
   'deferred-release',
+  'imposed-limit',
   'unexplained',
 ] as const;
 export type Cause = (typeof CAUSES)[number];

@@ -58,3 +58,6 @@ export function caseFolder({ id, shownTry }: { id: string; shownTry: number }): 
 export function inspectionFolder(subject: string): string {
   return `inspect/${subject}/`;
 }
+
+/** In the package's `python/`. In a pytest case's command, pytest's own arguments follow it. */
+export const PYTEST_STARTER = 'start_pytest.py';

@@ -51,6 +51,10 @@ const holderSchema = amountSchema.extend({
 });
 export type Holder = z.infer<typeof holderSchema>;
 
+/** What a test or a wider fixture left behind. */
+const leakSchema = testShareSchema.extend({ holders: z.array(holderSchema) });
+export type Leak = z.infer<typeof leakSchema>;
+
 /** Who holds the pinned memory. Bytes are those asked of the driver. */
 const pinnedSchema = z.object({
   /** The most that the case's processes held at once. */
@@ -70,6 +74,8 @@ const pinnedSchema = z.object({
   byTest: z.array(testShareSchema),
   /** The frameworks whose cache of freed buffers may be among the holders. */
   caches: z.array(z.string()),
+  /** Only with `--max-leak`: those over it, largest first. */
+  leaks: z.array(leakSchema).optional(),
 });
 export type Pinned = z.infer<typeof pinnedSchema>;
 
@@ -107,6 +113,8 @@ export const programSchema = z.object({
     .optional(),
   /** Absent when nothing was traced. */
   pinned: pinnedSchema.optional(),
+  /** One sentence for `--max-leak` and one for `--max-pinned`, where broken. */
+  brokenGates: z.array(z.string()).optional(),
   /** The first pins that failed with any status but out of memory, in order. */
   failedPins: z
     .array(

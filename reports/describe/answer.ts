@@ -8,6 +8,7 @@ import { countOf, formatCount, formatDuration } from '../../harness/text/format.
 import { type LabelledLine, labelled } from '../text/blocks.js';
 import { describeEndingWithName } from './case.js';
 import { indexFailures, listFailedCase, titleFailure } from './failure.js';
+import { notePeak } from './holders.js';
 import { listNextStep } from './next.js';
 import { describeTally, lookOf } from './outcomes.js';
 import { listGaps, noteShards, noteSimulation } from './state.js';
@@ -39,7 +40,8 @@ function answerFailed(record: RunRecord, leading: CaseRecord): LabelledLine[] {
   ];
 }
 
-function answerPassed({ counts, settings, simulated, durationMs, assurance }: RunRecord): LabelledLine[] {
+function answerPassed(record: RunRecord): LabelledLine[] {
+  const { counts, settings, simulated, durationMs, assurance } = record;
   const total = countOf(counts.total, 'case');
   const all = counts.total > 1 ? 'all ' : '';
   const share = counts.passed < counts.total ? `${formatCount(counts.passed)} of ` : all;
@@ -48,6 +50,7 @@ function answerPassed({ counts, settings, simulated, durationMs, assurance }: Ru
   const skipped = counts.skipped > 0 ? `; ${formatCount(counts.skipped)} skipped` : '';
   return [
     ...labelled('Passed', `${share}${total}${tries}${where} in ${formatDuration(durationMs)}${skipped}`),
+    ...notePeak(record),
     ...labelled('Assurance', assurance),
   ];
 }

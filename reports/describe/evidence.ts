@@ -69,6 +69,7 @@ const FIGURES: Record<keyof Snapshot, Figure> = {
   liveBuffers: late(count('Live buffers')),
   livePinnedBytes: late(bytes('Live pinned memory')),
   pendingFrees: late(count('Frees since the last synchronize')),
+  imposedLimit: late(bytes('--refuse-above')),
 };
 
 const EXPERIMENT_LABELS: Record<ExperimentName, string> = {

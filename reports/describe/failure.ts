@@ -8,6 +8,7 @@ import { groupBy } from '../../harness/text/group.js';
 import { type LabelledLine, labelled } from '../text/blocks.js';
 import { formatLines } from '../text/plain.js';
 import { describeDetail, describeEndingWithName } from './case.js';
+import { listGates } from './gates.js';
 import { listNextStep } from './next.js';
 import { lookOf } from './outcomes.js';
 import { listOomFacts } from './program.js';
@@ -71,6 +72,7 @@ export function listFailedCase(
   return [
     ...labelled(label, describeEndingWithName(result)),
     ...(explanation ? listCause(explanation) : labelled('Detail', describeDetail(result))),
+    ...listGates(result),
     ...listOomFacts(result),
     ...(failure ? listConditions(record, failure) : []),
     ...listExclusions(explanation),

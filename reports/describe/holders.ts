@@ -1,4 +1,5 @@
 // Who holds a program's pinned memory.
+
 import type { Amount } from '../../harness/record/ledger.js';
 import { sumOf } from '../../harness/record/ledger.js';
 import { formatStack, leadingFrame, mergeHolders } from '../../harness/record/place.js';
@@ -7,14 +8,13 @@ import type { CaseRecord, RunRecord } from '../../harness/record/schema.js';
 import { cleanLine, clip } from '../../harness/text/clean.js';
 import { countOf, formatBytes, formatCount, joinWords, listSome } from '../../harness/text/format.js';
 import { groupBy } from '../../harness/text/group.js';
-import { MIB } from '../../harness/text/quantity.js';
+import { GIB } from '../../harness/text/quantity.js';
 import type { LabelledLine } from '../text/blocks.js';
 import { labelled } from '../text/blocks.js';
 
 const MOST_PLACES = 5;
 const MOST_TESTS = 4;
-/** What the smallest pool reserves. */
-const POOL_WEIGHT = 64 * MIB;
+const MANY_POOLS = 16;
 export const MOMENTS = { oom: 'at the OOM', death: 'when it ended', peak: 'at the peak' };
 
 /** For a failed case. Where the GPU's own memory ran out, pinned holders are beside the point. */
@@ -22,8 +22,12 @@ export function listHoldersOfFailure(result: CaseRecord): LabelledLine[] {
   const { program, explanation } = result;
   const isOfAddresses = explanation?.cause === 'address-space' || explanation?.cause === 'address-space-limit';
   const isOfDevice = explanation?.cause === 'device-memory' || (program?.oom?.kind === 'device' && !isOfAddresses);
-  const isAboutMemory = program?.pinned?.at !== 'peak' || result.outcome === 'oom';
+  const isAboutMemory = program?.pinned?.at !== 'peak' || result.outcome === 'oom' || isPeakTooHigh(result);
   return isAboutMemory && !isOfDevice ? listHeld(program?.pinned) : [];
+}
+
+function isPeakTooHigh({ program, facts }: CaseRecord): boolean {
+  return (program?.pinned?.peakBytes ?? 0) > (facts?.gates?.maxPinnedBytes ?? Infinity);
 }
 
 export function listHeld(pinned: Pinned | undefined): LabelledLine[] {
@@ -68,9 +72,9 @@ export function notePeak({ cases }: RunRecord): LabelledLine[] {
 /** Holders that lead with the same line as one, largest first. One with no stack comes last. */
 export function groupByPlace(holders: readonly Holder[]): Holder[] {
   const groups = [...groupBy(holders, ({ stack, thread }) => formatStack(stack, thread)).values()].map(mergeHolders);
-  // Pools take address space and no bytes, so a great many of them outweigh a few small buffers.
+  // Pools take address space and no bytes, so a great many of them come before the buffers.
   const weigh = ({ bytes, pools, stack, thread }: Holder): number =>
-    stack.length > 0 || thread ? bytes + pools * POOL_WEIGHT : -1;
+    stack.length > 0 || thread ? bytes + (pools >= MANY_POOLS ? pools * GIB : 0) : -1;
   return groups.sort((a, b) => weigh(b) - weigh(a));
 }
 

@@ -7,10 +7,24 @@ import { formatCommand, formatDuration } from '../../harness/text/format.js';
 import type { LabelledLine } from '../text/blocks.js';
 import { labelled } from '../text/blocks.js';
 import { couldNotStart } from './case.js';
+import { listRehearsal } from './gates.js';
 
 const LOOK_FOR_KILLER = 'Look for what ended the process: a job limit, a watchdog or the system log.';
 
 export function listNextStep(record: RunRecord, result: CaseRecord | undefined): LabelledLine[] {
+  return [...(result ? listRehearsal(record, result) : []), ...chooseNextStep(record, result)];
+}
+
+function chooseNextStep(record: RunRecord, result: CaseRecord | undefined): LabelledLine[] {
+  if (result?.outcome === 'mismatch' && result.program?.brokenGates?.length) {
+    const leaks = result.program.pinned?.leaks?.length;
+    return labelled(
+      'Next',
+      leaks
+        ? 'Release what these left behind, or excuse a known leak with --allow-leak.'
+        : 'Pin less at a time, or raise --max-pinned.',
+    );
+  }
   const advice = result && (result.explanation?.remedy ?? adviseOn(result, record));
   if (result?.program && result.program.oom?.source !== 'trace') {
     if (couldNotStart(result)) return labelled('Next', 'Check the name and PATH. No shell reads the command.');
@@ -19,8 +33,8 @@ export function listNextStep(record: RunRecord, result: CaseRecord | undefined):
       `${advice ?? ''} Its output is in ${record.folder}/${caseFolder(result)}/${TRY_FILES.output}.`,
     );
   }
-  // No call failed, so there is nothing to shrink.
-  if (result?.outcome === 'timeout') return labelled('Next', advice);
+  // No call failed, or we made it fail, so there is nothing to shrink.
+  if (result?.outcome === 'timeout' || result?.explanation?.cause === 'imposed-limit') return labelled('Next', advice);
   // A folder that starts with a dash would read as a flag.
   const folder = record.folder.startsWith('-') ? `./${record.folder}` : record.folder;
   const command = formatCommand(['pinprobe', 'repro', folder], record.environment.platform);

@@ -26,10 +26,9 @@ export function listGaps(record: RunRecord): LabelledLine[] {
   const finished = counts.total - counts.notRun;
   const progress =
     counts.total > 0 ? `after ${formatCount(finished)} of ${countOf(counts.total, 'case')}` : 'before any case';
+  const ending = complete ? 'No verdict' : 'Stopped';
   const gaps = [
-    ...(problem === null
-      ? []
-      : labelled(finished > counts.skipped ? 'Stopped' : 'Not run', problem.trim() || progress)),
+    ...(problem === null ? [] : labelled(finished > counts.skipped ? ending : 'Not run', problem.trim() || progress)),
     ...labelled('Cancelled', cancelled ? progress : ''),
     ...labelled('Missing', describeMissingShards(record)),
   ];

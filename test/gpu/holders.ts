@@ -3,20 +3,16 @@
 import { deepStrictEqual, doesNotMatch, match, ok } from 'node:assert';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { execa } from 'execa';
-import { exec, pytest } from '../../harness/index.js';
-import { packageRoot } from '../../harness/package.js';
 import { leadingFrame } from '../../harness/record/place.js';
-import { inScratch } from '../../harness/scratch.js';
-import { renderTerminal } from '../../reports/index.js';
+
+import { checkPrograms, compiled, PROGRAMS, pytestOn, python } from './side-by-side.js';
 
 const MIB = 2 ** 20;
-const cwd = join(packageRoot(), 'test/gpu/programs');
 
 /** The largest holder is at the line of `file` that is marked. */
 function leads({ holders }, file) {
   const line =
-    readFileSync(join(cwd, file), 'utf8')
+    readFileSync(join(PROGRAMS, file), 'utf8')
       .split('\n')
       .findIndex((text) => text.endsWith(' holder')) + 1;
   const frame = leadingFrame(holders[0].stack);
@@ -31,14 +27,7 @@ function agreesWithShmem({ holders }, output) {
   );
 }
 
-const python =
-  (...words) =>
-  (options) =>
-    exec(['python', ...words], options);
-const suite =
-  (...words) =>
-  (options) =>
-    pytest(['leaking_suite.py', '-q', '--tb=line', '-p', 'no:cacheprovider', ...words], options);
+const suite = (...words) => pytestOn('leaking_suite.py', words);
 
 const CHECKS = {
   'a PyTorch loop that keeps its batches': [
@@ -108,20 +97,7 @@ const CHECKS = {
     },
   ],
   'a C++ program': [
-    async (options) => {
-      const [program, cuda] = [`${options.out}-program`, '/usr/local/cuda'];
-      const libraries = [
-        `-L${cuda}/lib64`,
-        `-L${cuda}/lib64/stubs`,
-        '-lcudart_static',
-        '-lcuda',
-        '-ldl',
-        '-lrt',
-        '-pthread',
-      ];
-      await execa('g++', ['-g', '-O1', 'accounting.cpp', `-I${cuda}/include`, ...libraries, '-o', program], { cwd });
-      return exec([program], options);
-    },
+    compiled('accounting.cpp'),
     ({ pinned }) => {
       leads(pinned, 'accounting.cpp');
       deepStrictEqual(
@@ -138,34 +114,4 @@ const CHECKS = {
   ],
 };
 
-await inScratch('holders', (folder) =>
-  Promise.all(
-    Object.entries(CHECKS).map(async ([name, [start, check]], index) => {
-      let [output, report] = ['', ''];
-      try {
-        const onOutput = (text) => {
-          output += text;
-        };
-        const record = await start({
-          out: join(folder, String(index)),
-          cwd,
-          timeout: '90s',
-          onOutput,
-          env: { OMP_NUM_THREADS: '2', PYTHONDONTWRITEBYTECODE: '1' },
-        });
-        report = renderTerminal(record, { color: false });
-        check({
-          pinned: record.cases[0].program.pinned,
-          output,
-          warnings: record.warnings.map(({ text }) => text).join('\n'),
-        });
-        console.log(
-          `ok      ${name}\n${process.argv.includes('--verbose') ? output.slice(-1000) + report : ''}`.trimEnd(),
-        );
-      } catch (error) {
-        console.log(`FAILED  ${name}: ${error.message}\n${output.slice(-1500)}${report}`);
-        process.exitCode = 1;
-      }
-    }),
-  ),
-);
+await checkPrograms(CHECKS);

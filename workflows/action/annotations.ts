@@ -6,7 +6,9 @@ import {
   type CommandResult,
   describeFailure,
   EXIT,
+  type HolderNote,
   listHolderNotes,
+  listLeakNotes,
   type RunRecord,
 } from '../../harness/index.js';
 
@@ -19,13 +21,18 @@ type Annotation = { title: string; body: string; file?: string; startLine?: numb
 /** A red step always says why, and a simulated one always says so. */
 export function annotate({ exitCode, record, error }: CommandResult, printed: string): void {
   const failures = record ? listFailures(record) : [];
+  const leaks = record ? listLeakNotes(record).map(placeNote) : [];
   const passed = exitCode === EXIT.passed;
   const needsAnswer = record ? !record.complete || record.result !== 'failed' : true;
   const answer = { title: 'pinprobe', body: error ?? (record ? formatAnswer(record) : printed.trim() || 'Cancelled.') };
-  if (!passed) emit(core.error, [...(needsAnswer ? [answer] : []), ...failures]);
+  if (!passed) emit(core.error, [...(needsAnswer ? [answer] : []), ...failures, ...leaks]);
   if (!record) return;
   const warnings = [...record.notices, ...record.warnings.map(({ text }) => text)];
-  emit(core.warning, [...listHolders(record), ...warnings.map((body) => ({ title: 'pinprobe', body }))]);
+  // A holder outside the repository is in the failure's text only.
+  const holders = listHolderNotes(record)
+    .map(placeNote)
+    .filter(({ file }) => file);
+  emit(core.warning, [...holders, ...warnings.map((body) => ({ title: 'pinprobe', body }))]);
   if (passed && record.simulated) core.notice('This ran on the simulator, and says nothing of a real GPU or driver.');
   if (passed) core.info(`pinprobe: ${record.counts.passed} of ${record.counts.total} cases passed.`);
 }
@@ -39,14 +46,12 @@ function listFailures(record: RunRecord): Annotation[] {
   return [...ordered].map((failure) => describeFailure(record, failure));
 }
 
-/** GitHub wants a path from the repository's root. A holder in any other file is in the failure's text only. */
-function listHolders(record: RunRecord): Annotation[] {
-  return listHolderNotes(record).flatMap(({ title, body, file, line }) => {
-    const path = resolve(core.getInput('cwd'), file);
-    const fromRoot = relative(process.env.GITHUB_WORKSPACE ?? '.', path).replaceAll('\\', '/');
-    const isInRepository = existsSync(path) && !fromRoot.startsWith('../') && !isAbsolute(fromRoot);
-    return isInRepository ? { title, body, file: fromRoot, startLine: line } : [];
-  });
+/** GitHub wants a path from the repository's root. */
+function placeNote({ title, body, file, line }: HolderNote): Annotation {
+  const path = resolve(core.getInput('cwd'), file);
+  const fromRoot = relative(process.env.GITHUB_WORKSPACE ?? '.', path).replaceAll('\\', '/');
+  const isInRepository = existsSync(path) && !fromRoot.startsWith('../') && !isAbsolute(fromRoot);
+  return { title, body, ...(isInRepository && { file: fromRoot, startLine: line }) };
 }
 
 function formatAnswer(record: RunRecord): string {

@@ -5,6 +5,7 @@ import { checkAddressSpace, checkAddressSpaceLimit, checkMapCount } from './addr
 import type { Answer, Check } from './assessment.js';
 import { stateCause, textsOf } from './assessment.js';
 import { checkDescriptors } from './descriptors.js';
+import { explainImposed } from './imposed.js';
 import { explainKill } from './killed.js';
 import {
   checkCommitLimit,
@@ -45,6 +46,8 @@ export function explainCase(
   if (result.outcome !== 'oom') return undefined;
 
   const scene = readScene(result, environment);
+  const imposed = explainImposed(scene);
+  if (imposed) return imposed;
   const assessments = CHECKS.flatMap((check) => check(scene) ?? []);
   // The counters were read before the retry. If that worked, whatever they show was not in the call's way.
   const blamed = worked(scene, 'retry') ? [] : assessments.filter((assessment) => assessment.kind === 'blamed');

@@ -11,6 +11,7 @@ import type { Blame } from './blame.js';
 import { blameEnding, blameTests } from './blame.js';
 import type { ProgramEnding } from './ending.js';
 import { findStuck, judgeEnding } from './ending.js';
+import { applyGates, blameHandledOom } from './gates.js';
 import { describePinned, listFailedPins, listLedgerWarnings } from './pinned.js';
 import { judgeTracing, listProgramWarnings } from './warnings.js';
 
@@ -33,8 +34,11 @@ export function judgeProgram(facts: Facts, platform: string): Judged {
   const { exit, tests, ooms, pytest, output } = facts;
   const ending = judgeEnding(facts, platform);
   const oomTests = blameTests(tests?.listed ?? [], ooms);
-  const blame = ending.outcome === 'mismatch' ? undefined : ([...oomTests.values()][0] ?? blameEnding(facts, ending));
+  const handled = blameHandledOom(facts, ending);
+  const blame =
+    ending.outcome === 'mismatch' ? undefined : (handled ?? [...oomTests.values()][0] ?? blameEnding(facts, ending));
   const details = blame ? describeOom(facts, ending, blame, oomTests.size) : describeOther(facts, ending);
+  if (handled) details.message = 'The program went on after this OOM, and --fail-on-oom makes that a failure.';
   const tracing = judgeTracing(facts);
   const ledger = tracing === 'memory' || tracing === 'all' ? facts.ledger : undefined;
   // A shell reports the death of its child by a signal as 128 and the signal's number.
@@ -56,7 +60,10 @@ export function judgeProgram(facts: Facts, platform: string): Judged {
     warnings: [...listProgramWarnings(facts, details), ...(ledger ? listLedgerWarnings(ledger) : [])],
   };
   const showsOutput = details.outcome !== 'passed' && output.tail !== '';
-  return { ...details, cyclesCompleted: 0, program, ...(showsOutput && { outputTail: output.tail }), facts };
+  return applyGates(
+    { ...details, cyclesCompleted: 0, program, ...(showsOutput && { outputTail: output.tail }), facts },
+    facts,
+  );
 }
 
 function markOomTests(

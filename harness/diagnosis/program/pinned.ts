@@ -35,7 +35,7 @@ export function describePinned(ledger: LedgerFacts, occasion: Occasion, test: Te
 }
 
 /** Stacks that differed only in frames that the record leaves out, or that naming made equal, are one holder. */
-export function listHolders({ stacks }: LedgerFacts, { holders }: Moment): Holder[] {
+export function listHolders({ stacks }: LedgerFacts, { holders }: Pick<Moment, 'holders'>): Holder[] {
   const named = holders.map(({ stack, ...holder }) => ({
     ...holder,
     stack: stacks[stack ?? -1]?.frames ?? [],

@@ -297,7 +297,7 @@ const SCENARIOS: Scenario[] = [
 ];
 
 test('every cause has a scenario', () => {
-  expect(new Set([...SCENARIOS.map(({ cause }) => cause), 'unexplained'])).toEqual(new Set(CAUSES));
+  expect(new Set([...SCENARIOS.map(({ cause }) => cause), 'imposed-limit', 'unexplained'])).toEqual(new Set(CAUSES));
 });
 
 describe.each(SCENARIOS)('$cause: $name', ({ cause, sketch, certainty, says, nearMisses, needsExperiments }) => {

@@ -36,7 +36,7 @@ test('an OOM has the holders of its moment, and a pass those of its peak', async
   ]);
   expect(failed.said.Pinned).toBe('3 MiB at the OOM, and 8 MiB at the peak.');
   const passed = await trace([program, ...script]);
-  expect(passed.pinned).toMatchObject({ at: 'peak', heldBytes: 8 * MIB });
+  expect([passed.pinned.at, passed.said.Peak]).toEqual(['peak', '8 MiB pinned']);
 });
 
 test('a crash has the holders of its last moment', async () => {

@@ -1,0 +1,69 @@
+// The gates that a program broke, and the command that puts another machine's limit on this one.
+
+import type { Cause } from '../../harness/record/findings.js';
+import { PYTEST_STARTER, REPORT_FILES } from '../../harness/record/layout.js';
+import { describeLeft, formatStack } from '../../harness/record/place.js';
+import type { Leak } from '../../harness/record/program.js';
+import type { CaseRecord, RunRecord } from '../../harness/record/schema.js';
+import { clip } from '../../harness/text/clean.js';
+import { formatCommand, formatCount, listSome } from '../../harness/text/format.js';
+import { MIB, spellSize } from '../../harness/text/quantity.js';
+import type { LabelledLine } from '../text/blocks.js';
+import { labelled } from '../text/blocks.js';
+import { groupByPlace } from './holders.js';
+
+const MOST_LEAKS = 10;
+
+/** The message of a case that failed for a gate alone says already what is broken. */
+export function listGates({ program, outcome }: CaseRecord): LabelledLine[] {
+  const leaks = program?.pinned?.leaks ?? [];
+  const rest =
+    leaks.length > MOST_LEAKS ? `${formatCount(leaks.length - MOST_LEAKS)} more: see ${REPORT_FILES.junit}` : '';
+  return [
+    ...labelled('Gate', outcome === 'mismatch' ? '' : program?.brokenGates?.join(' ')),
+    ...leaks.slice(0, MOST_LEAKS).flatMap((leak) => labelled('Leak', describeLeak(leak))),
+    ...labelled('Leak', rest),
+  ];
+}
+
+export function describeLeak(leak: Leak): string {
+  const places = groupByPlace(leak.holders).map(({ stack, thread }) => formatStack(stack, thread));
+  return `${clip(leak.test, 300)} left ${describeLeft(leak)}, from ${listSome(places, 3)}`;
+}
+
+/** Limits that come down to how much is pinned. */
+const WALLS: readonly (Cause | undefined)[] = [
+  'host-memory',
+  'commit-limit',
+  'container-limit',
+  'shared-gpu-budget',
+  'wsl-limit',
+  'address-space-limit',
+  'unexplained',
+];
+
+export function listRehearsal({ environment }: RunRecord, result: CaseRecord): LabelledLine[] {
+  const { program, explanation, evidence, boundary, outcome, kind } = result;
+  const held = evidence?.failure?.livePinnedBytes ?? program?.pinned?.heldBytes ?? 0;
+  const wasPin = evidence?.location === 'host' && program?.oom?.source === 'trace';
+  // The most that still refuses the call that failed, or the last one before a kill.
+  const most = outcome === 'killed' ? held - 1 : held + (boundary?.bytes ?? 0) - 1;
+  const isWall = WALLS.includes(explanation?.cause) && (outcome === 'killed' || (wasPin && most >= held));
+  if (!program || !isWall || held < MIB) return [];
+  const limit = Math.max(outcome === 'killed' ? 0 : held, Math.floor(most / MIB) * MIB);
+  const [python = ''] = program.command;
+  const own =
+    kind === 'pytest'
+      ? program.command.slice(program.command.findIndex((word) => word.endsWith(PYTEST_STARTER)) + 1)
+      : program.command;
+  const words = [
+    'pinprobe',
+    kind,
+    ...(kind === 'pytest' ? ['--python', python] : []),
+    '--refuse-above',
+    spellSize(BigInt(limit)),
+    '--',
+    ...own,
+  ];
+  return labelled('Rehearse', 'To meet the same wall on any machine:', formatCommand(words, environment.platform));
+}
