@@ -10,14 +10,15 @@ import { ALIVE_EVERY_MS } from '../trace/ledger-facts.js';
 /** Returns the function that stops the watch. */
 export function watchLedgers(folder: string): () => void {
   const ended = new Set<string>();
-  function look(): void {
-    for (const file of listLedgerFiles(folder).filter((each) => !ended.has(each))) {
-      const nowNs = process.hrtime.bigint();
-      if (processState(processIdOf(file)) === 'gone') ended.add(file);
-      else quietly(() => noteAlive(join(folder, file), nowNs));
-    }
-  }
   // The command may remove the folder. That shows when it has ended.
-  const timer = setInterval(() => quietly(look), ALIVE_EVERY_MS);
+  const timer = setInterval(() => quietly(() => lookAtLedgers(folder, ended)), ALIVE_EVERY_MS);
   return () => clearInterval(timer);
+}
+
+export function lookAtLedgers(folder: string, ended = new Set<string>()): void {
+  for (const file of listLedgerFiles(folder).filter((each) => !ended.has(each))) {
+    const nowNs = process.hrtime.bigint();
+    if (processState(processIdOf(file)) === 'gone') ended.add(file);
+    else quietly(() => noteAlive(join(folder, file), nowNs));
+  }
 }

@@ -10,6 +10,7 @@ import { ALLOWANCE_MS_PER_GIB } from '../supervisor/stall.js';
 import { GIB } from '../text/quantity.js';
 import { listTraceFiles } from '../trace/read.js';
 import type { Stop } from '../trace/stopped.js';
+import { lookAtLedgers } from './alive.js';
 
 const LOOK_EVERY_MS = 250;
 /** A suite may start thousands of processes. Beyond this many traces, those with nothing to tell are removed. */
@@ -50,7 +51,10 @@ export function watchTraces(folder: string, stallTimeoutMs: number | null): () =
 
 export function noteStop(folder: string): Stop {
   const running = new Set(quietly(() => listTraceFiles(folder).filter(isAlive)));
-  return { clockNs: process.hrtime.bigint(), wallMs: Date.now(), running };
+  const stop = { clockNs: process.hrtime.bigint(), wallMs: Date.now(), running };
+  // On a busy machine the last look may be so old that a running process would pass for one that had gone.
+  quietly(() => lookAtLedgers(folder));
+  return stop;
 }
 
 /** Its process has gone, met no OOM and was in no call. */

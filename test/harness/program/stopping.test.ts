@@ -1,8 +1,9 @@
 // What a program gets to do when pinprobe ends it, and what is then said of it.
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { exec } from '../../../harness/index.js';
+import { ALIVE_EVERY_MS } from '../../../harness/trace/ledger-facts.js';
 import { LINUX, scratch, waitFor } from '../../support/cli.js';
 import { buildFixture } from '../../support/fixture.js';
 
@@ -43,6 +44,18 @@ test.each([
     message: expect.stringContaining(flag),
     boundary: { api: 'cuCtxSynchronize', returned: false },
   });
+});
+
+test('what a process holds at a stop counts, however long ago the harness last saw it alive', async () => {
+  // Only the watch of the ledgers has this period.
+  const { setInterval } = globalThis;
+  const spy = vi
+    .spyOn(globalThis, 'setInterval')
+    .mockImplementation((look, periodMs) => setInterval(look, periodMs === ALIVE_EVERY_MS ? 100_000 : periodMs));
+  onTestFinished(() => spy.mockRestore());
+  const options = { out: scratch(), simulate: 'hang:cuMemFreeHost', stallTimeout: '0.3s' };
+  const { cases } = await exec([await buildFixture('program'), 'churn=1'], options);
+  expect(cases[0].program.pinned).toMatchObject({ at: 'death', heldBytes: 4096 });
 });
 
 test('threads that are always in some call are not stalled', async () => {
