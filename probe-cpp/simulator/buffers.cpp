@@ -60,14 +60,14 @@ PINPROBE_EXPORT cu::Status cuMemHostRegister_v2(void* pointer, size_t size, unsi
   Reported reported(Symbol::cuMemHostRegister_v2, pointer, size, flags);
   return SimulatedCall("cuMemHostRegister", Needs::Context, {size, flags}).run([&](Machine& state) {
     const cu::Address start = addressOf(pointer);
-    if (size >> 47) return cu::kOutOfMemory;
-    if (size == 0 || !system::isWritable(pointer, size)) return cu::kInvalidValue;
+    const bool isImpossible = size >> 47 != 0;
+    if (size == 0 || (!isImpossible && !system::isWritable(pointer, size))) return cu::kInvalidValue;
     const auto next = state.allocations.lower_bound(start);
     if (state.holding(start, 1) != state.allocations.end() ||
         (next != state.allocations.end() && next->first - start < size)) {
       return cu::kAlreadyRegistered;
     }
-    if (!state.canPin(size, size)) return cu::kOutOfMemory;
+    if (isImpossible || !state.canPin(size, size)) return cu::kOutOfMemory;
     state.allocations[start] = {Kind::Registered, size, currentContext()};
     state.pinnedBytes += size;
     return cu::kSuccess;

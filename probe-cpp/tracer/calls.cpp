@@ -46,6 +46,7 @@ void registerRange(const Register& given, Decoded& call) {
   askFor(call, nullptr, given.size, true);
   setArguments(call, {given.handle, 0, given.size, given.flags});
   call.handle = given.handle;
+  call.start = &given.handle;
   call.size = &given.size;
   call.effect = Effect::Pin;
 }

@@ -33,6 +33,7 @@ struct Decoded {
   Effect effect = Effect::None;
   const uint64_t* made = nullptr;    // where the driver puts the result
   const size_t* size = nullptr;      // where the parameters of a pin have its size
+  const uint64_t* start = nullptr;   // and those of a registration its address
   uint64_t handle = 0;               // the buffer or pool that it works on
   uint64_t address = 0, length = 0;  // the range that it maps or unmaps
   uint64_t stream = 0;               // 0 for all

@@ -115,8 +115,9 @@ void Trace::exit(const CallType& type, const void* parameters, uint64_t ticket, 
   journal::Record* const begun = journal.find(ticket);
   journal::Record& record = begun ? *begun : begin(call);
   journal.end(record, status, made, call.poolCap.value_or(call.entry.bytes));
-  // Any other status is one that the call would have given at its own size too, such as having no context.
-  const bool wasNotRefused = wasRefused && (status == cu::kSuccess || status == cu::kInvalidValue);
+  // These two are what the call would have given at its own size too.
+  const bool wasTurnedAway = status == cu::kInvalidContext || status == kDeinitialized;
+  const bool wasNotRefused = wasRefused && status != cu::kOutOfMemory && !wasTurnedAway;
   if (wasNotRefused && !missedRefusal_.exchange(true)) recordFailure(ledger::Type::NotRefused, call, status);
   if (status == cu::kOutOfMemory) {
     recordOom(call, record, wasRefused);

@@ -17,7 +17,7 @@ class Wall {
 
   // Before a pin. One that is let through counts from now, so that two threads cannot both take the last room.
   void admit(const Decoded& call, uint64_t pinnedBytes);
-  // After any call, before its parameters are read, and with no lock: puts back the size that the program asked for.
+  // After any call, before its parameters are read, and with no lock: puts back what the program asked for.
   // Returns whether this call was meant to be refused.
   static bool restore();
   // After any call, under the same lock as its entry into the holdings.

@@ -107,6 +107,7 @@ describe('a gate that measured nothing is no pass', () => {
 describe('--refuse-above', () => {
   test.each([
     [`pin=${2 * MIB}`, 'cuMemHostAlloc'],
+    [`register=${2 * MIB}`, 'cuMemHostRegister'],
     [`from-pool=${2 * MIB}`, 'cuMemAllocFromPoolAsync'],
   ])('refuses %s at the size that was asked', async (word, api) => {
     const record = await gate([`pin=${3 * MIB}`, word, ...DIE], { refuseAbove: '4MiB' });
