@@ -56,7 +56,7 @@ export function makeFailedSuite() {
     holdings: [{ api: 'cuMemHostAlloc', location: 'host', count: 4, bytes: GIB / 8 }],
   };
   const facts = makeFacts({
-    command: ['python', '-m', 'pytest'],
+    command: ['python', '-I', 'start_pytest.py', 'test_io.py'],
     ooms: [traced],
     pytest: { finished: true, running: [], imports: [] },
     tests: { passed: 1, failed: 1, skipped: 0, listed, unlistedOoms: 0 },

@@ -13,11 +13,12 @@ Error:     RuntimeError: CUDA error: out of memory
 Holding:   4 buffers of 128 MiB from cuMemHostAlloc
 Ruled out: host RAM (120 GiB available)
 Unchecked: pending frees (no reading), address space (no reading), memory mappings (no reading), file descriptors (no reading), the container&apos;s memory limit (no reading), the commit limit (no reading), GPU memory (no reading), a ceiling on one call (not tried in pieces)
+Rehearse:  To meet the same wall on any machine: pinprobe pytest --python python --refuse-above 767MiB -- test_io.py
 Next:      Raise or remove ulimit -v (RLIMIT_AS): CUDA reserves far more address space than it uses. Limit memory with a cgroup instead. To make a reproducer: pinprobe repro pinprobe-out
 
 Call:      cuMemHostAlloc(size=256MiB) returned status 2
 Ran:       2.2 s
-Command:   python -m pytest
+Command:   python -I start_pytest.py test_io.py
 Exit code: 1
 Tests:     1 passed, 1 failed, 0 skipped
 Trace:     trace-7.bin
@@ -64,6 +65,7 @@ Error:     RuntimeError: CUDA error: out of memory
 Holding:   4 buffers of 128 MiB from cuMemHostAlloc
 Ruled out: host RAM (120 GiB available)
 Unchecked: pending frees (no reading), address space (no reading), memory mappings (no reading), file descriptors (no reading), the container&apos;s memory limit (no reading), the commit limit (no reading), GPU memory (no reading), a ceiling on one call (not tried in pieces)
+Rehearse:  To meet the same wall on any machine: pinprobe pytest --python python --refuse-above 767MiB -- test_io.py
 Next:      Raise or remove ulimit -v (RLIMIT_AS): CUDA reserves far more address space than it uses. Limit memory with a cgroup instead. To make a reproducer: pinprobe repro pinprobe-out
 
 System:   Linux 6.1.0, x64, in a container
