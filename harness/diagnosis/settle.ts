@@ -46,6 +46,7 @@ function listSuspects({ inference, hits, peers }: Study, options: readonly Optio
     }));
     return gather(seen);
   }
+  if (inference.couldBeTheClock) return inference.conditions;
   // A neighbour that failed may be the start of a second condition.
   const strays = failing
     .filter(({ tries }) => spent > 0 && tries.length === 1)

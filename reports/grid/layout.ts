@@ -39,7 +39,14 @@ export function layOutGrids(cases: readonly CaseRecord[], maxColumns: number): G
   const shapes = [...groupBy(cases, ({ factors }) => JSON.stringify(Object.keys(factors).sort())).values()];
   const small = new Set(shapes.filter((shape) => shape.length <= MAX_LISTED).flat());
   const parts = [...shapes.filter((shape) => shape.length > MAX_LISTED), cases.filter((result) => small.has(result))];
-  const dimensions = listDimensions(cases).filter((dimension) => varies(dimension, cases));
+  const dimensions = listDimensions(cases).filter(
+    // A factor that has one value wherever it applies tells no two cases apart.
+    (dimension) =>
+      varies(
+        dimension,
+        cases.filter((result) => dimension.read(result) !== ABSENT),
+      ),
+  );
   return parts.filter((part) => part.length > 0).map((part) => layOutGrid(part, dimensions, maxColumns));
 }
 

@@ -47,14 +47,18 @@ export function isSurrounded(conditions: readonly Condition[], { cases, settings
   return whole.length > 0 && conditions.every((condition) => listUnanswered(condition, whole, ran).size === 0);
 }
 
+/** A run is diagnosed after every try. */
+const crosses = new WeakMap<Levels, readonly Values[] | undefined>();
+
 /** Undefined when there are more than a run may hold. */
-export function listCombinations(factors: Levels): Values[] | undefined {
+export function listCombinations(factors: Levels): readonly Values[] | undefined {
   try {
-    return fullCross(factors);
+    if (!crosses.has(factors)) crosses.set(factors, fullCross(factors));
   } catch (error) {
-    if (error instanceof UserError) return undefined;
-    throw error;
+    if (!(error instanceof UserError)) throw error;
+    crosses.set(factors, undefined);
   }
+  return crosses.get(factors);
 }
 
 function coversEveryCombination(cases: readonly CaseRecord[], factors: Record<string, string[]>): boolean {

@@ -2,7 +2,7 @@ import type { Condition } from '../../record/findings.js';
 import type { Tally } from '../../record/repro.js';
 import { coverExactly, listSeparating } from './exact.js';
 import { coverLoosely, generalise } from './flaky.js';
-import { beatsChance, isBorneOut, scoreTerms } from './score.js';
+import { beatsChance, couldBeTheClock, isBorneOut, scoreTerms } from './score.js';
 import {
   buildTable,
   commonLiterals,
@@ -29,6 +29,8 @@ export type Inference = { tries: Tally } & (
       untested: Condition;
       /** Failing cases for which no condition holds. */
       strays: number;
+      /** A change on the machine during the run would have looked the same. */
+      couldBeTheClock: boolean;
     }
   | {
       /** `chance`: too few tries to tell. `confounded`: no luck, but the cases that ran fit several conditions.
@@ -125,6 +127,7 @@ function describeTerms(table: Table, terms: readonly Term[]): Inference {
       commonLiterals(inside).filter((literal) => !terms.flat().includes(literal)),
     ),
     strays: strays.length,
+    couldBeTheClock: inside.length < table.rows.length && couldBeTheClock(table, terms),
     tries: tally([...inside, ...strays]),
   };
 }

@@ -53,6 +53,8 @@ const NECESSITY = 0.03;
  */
 export function beatsChance(table: Table, terms: readonly Term[]): boolean {
   const views = [table, { ...table, rows: table.rowsWithOthers }];
+  const wasPutToTest = table.rows.some(({ added }) => added.total > 0);
+  if (wasPutToTest && couldBeTheClock(table, terms)) return false;
   if (views.every((view) => standsAsPlanned(view, terms))) return true;
   return views.every((view) => standsAsSettled(view, terms)) && needsEveryLiteral(table, terms);
 }
@@ -81,6 +83,14 @@ function standsAsSettled(table: Table, terms: readonly Term[]): boolean {
 /** Whether the tries that settling added show these terms by themselves. */
 export function isBorneOut({ rows }: Table, terms: readonly Term[]): boolean {
   return logChanceUnder(terms, rows, ({ added }) => added) < Math.log(CONFIRMATION);
+}
+
+/** The planned cases that failed ran one after another, as a spell of trouble would have it, and nothing says otherwise. */
+export function couldBeTheClock(table: Table, terms: readonly Term[]): boolean {
+  const struck = table.rows
+    .filter(({ total, added }) => total > added.total)
+    .map(({ failed, added }) => failed > added.failed);
+  return !struck.slice(struck.indexOf(true), struck.lastIndexOf(true)).includes(false) && !isBorneOut(table, terms);
 }
 
 /** Retrying the cases that failed makes any term that fits them look good, and most of all one that is too narrow. */

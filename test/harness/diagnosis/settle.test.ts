@@ -87,7 +87,15 @@ describe('a fault that strikes every time', () => {
   test('a green run, and one that is settled already, add nothing', () => {
     expect(auto(() => PASS)).toMatchObject({ result: 'passed', added: [] });
     expect(auto(() => PASS).processes).toBeLessThanOrEqual(24);
-    for (const fault of faultsOf(0, 1, 3)) expect(full(oomWhen(fault)).added).toEqual([]);
+    for (const fault of [{}, { access: 'revoke' }, { stream: 'legacy', trim: 'on', pool: 'reuse' }])
+      expect(full(oomWhen(fault)).added).toEqual([]);
+  });
+
+  test('a condition whose cases all ran in one stretch is confirmed', () => {
+    for (const fault of [{ stream: 'legacy' }, { stream: 'nonblocking', access: 'revoke', trim: 'off' }]) {
+      const { conditions, added } = full(oomWhen(fault));
+      expect([conditions, added.length]).toEqual([[fault], 9]);
+    }
   });
 
   test('auto follows a neighbour that fails to a second condition, and says so when its tries run out first', () => {
@@ -126,8 +134,9 @@ describe.each([
   });
 
   test('a machine that goes bad, for good or for a while, is no condition', () => {
-    for (const start of name === 'full' ? [45, 46, 47] : [1, 4, 9, 15]) {
-      for (const length of [1, 2, 3, 5, 8, 13, 99]) {
+    for (const start of name === 'full' ? [0, 16, 30, 32, 40, 44, 46, 47] : [1, 4, 9, 15]) {
+      // Bad from the first case to the last is a fault of every case.
+      for (const length of [1, 2, 4, 8, 16, start === 0 ? 3 : 99]) {
         const record = run((_, time) => (time >= start && time < start + length ? OOM : PASS));
         expect(claimsCondition(record), `${length} from ${start}`).toBe(false);
         expect(record.failures[0].unsettled?.text).toContain('the machine may have changed');
