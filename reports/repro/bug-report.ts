@@ -7,6 +7,7 @@ import { tabulateCalls } from '../describe/calls.js';
 import { describeFactors } from '../describe/case.js';
 import { listEnvironment } from '../describe/environment.js';
 import { indexFailures, listCause, listExclusions } from '../describe/failure.js';
+import { listHoldersOfFailure } from '../describe/holders.js';
 import { lookOf } from '../describe/outcomes.js';
 import { type Block, type LabelledLine, labelled, section } from '../text/blocks.js';
 import { formatMarkdown } from '../text/markdown.js';
@@ -47,6 +48,7 @@ export function renderBugReport(report: BugReport): string {
       lines(
         labelled('Failure', describeObserved(seen)),
         listCause(seen.explanation),
+        listHoldersOfFailure(original),
         listOutcome(result),
         labelled('Found in', `${original.id} ${describeFactors(original)}`),
         labelled('Test', original.program?.test && formatTest(original.program.test)),

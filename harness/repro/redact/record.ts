@@ -5,7 +5,8 @@ import { win32 } from 'node:path';
 import { diagnose } from '../../diagnosis/diagnose.js';
 import { VARIABLES } from '../../machine/host.js';
 import type { Evidence } from '../../record/evidence.js';
-import type { ProgramRecord } from '../../record/program.js';
+import type { Frame } from '../../record/frame.js';
+import type { Pinned, ProgramRecord } from '../../record/program.js';
 import type { CaseRecord, RunRecord } from '../../record/schema.js';
 import type { TestPlace } from '../../record/test.js';
 import { isProgramKind } from '../../record/vocabulary.js';
@@ -69,7 +70,7 @@ function keepOfEvidence(evidence: Evidence): Evidence {
 }
 
 function keepOfProgram(program: ProgramRecord): ProgramRecord {
-  const { command, test, oom, handledOoms: handled, tests } = program;
+  const { command, test, oom, handledOoms: handled, tests, pinned, failedPins } = program;
   return {
     // Windows' rules take either slash.
     command: [win32.basename(command[0] ?? ''), ...(command.length > 1 ? ['<arguments>'] : [])],
@@ -81,9 +82,33 @@ function keepOfProgram(program: ProgramRecord): ProgramRecord {
       test: handled.test && keepOfPlace(handled.test),
       evidence: handled.evidence && keepOfEvidence(handled.evidence),
     },
+    pinned: pinned && keepOfPinned(pinned),
+    failedPins: failedPins?.map((pin) => ({
+      ...pick(pin, 'api', 'status', 'bytes'),
+      stack: pin.stack.map(keepOfFrame),
+      test: pin.test && keepOfPlace(pin.test),
+    })),
     tests: tests && { ...pick(tests, 'passed', 'failed', 'skipped'), listed: [] },
     warnings: [],
   };
+}
+
+function keepOfPinned(pinned: Pinned): Pinned {
+  return {
+    ...pick(pinned, 'peakBytes', 'at', 'atMs', 'heldBytes', 'otherTestsBytes', 'complete', 'caches'),
+    holders: pinned.holders.map((holder) => ({
+      ...pick(holder, 'bytes', 'count', 'pools', 'api', 'testCount'),
+      stack: holder.stack.map(keepOfFrame),
+      tests: [...new Set(holder.tests.map(shortenTestName))],
+      // A process is named after a variable of its own.
+      processes: holder.processes.filter((name) => /^(?:rank |gw|pid )\d{1,10}$/.test(name)),
+    })),
+    byTest: pinned.byTest.map((share) => ({ test: shortenTestName(share.test), ...pick(share, 'bytes', 'pools') })),
+  };
+}
+
+function keepOfFrame(frame: Frame): Frame {
+  return pick(frame, 'file', 'line', 'function', 'module', 'offset', 'library');
 }
 
 function keepOfPlace({ name, phase }: TestPlace): TestPlace {

@@ -1,12 +1,13 @@
 // Secrets that look like nothing in particular, so that only leaving them out can keep them from the bundle.
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { exec, openRun, report, repro } from '../../../harness/index.js';
 import { narrowRecord, shortenTestName } from '../../../harness/repro/redact/record.js';
 import { randomFor } from '../../campaign/random.js';
 import { scratch } from '../../support/cli.js';
-import { buildStandIns } from '../../support/tracer.js';
+import { buildSimulated } from '../../support/tracer.js';
 import { unzipBundle } from './support.js';
 
 function makeSecrets(seed, count) {
@@ -23,19 +24,24 @@ const verdictOf = ({ result, firstOom, cases: [{ outcome, boundary, crash, expla
 
 test.each([
   ['an OOM', '', ['pin=4096', 'leak-pools'], 'oom'],
-  ['a kill after a handled OOM', 'oom:cuMemHostAlloc+kill:cuMemPoolCreate', ['pin=4096', 'from-pool=1'], 'killed'],
+  [
+    'a kill after a handled OOM',
+    'oom:cuMemHostAlloc+kill:cuMemPoolCreate:after=2',
+    ['pin=4096', 'leak-pools'],
+    'killed',
+  ],
 ])(
   'no secret in the output, arguments or variables of %s reaches the default bundle',
   async (seed, fault, work, outcome) => {
-    const standIns = await buildStandIns();
+    const simulated = await buildSimulated();
     const secrets = makeSecrets(seed, 5);
     const [printed, inError, argument, inTest, inLog] = secrets;
     const out = join(scratch(), 'out');
     const ending = [`say=cuMemPoolCreate failed for ${inError}: CUDA_ERROR_OUT_OF_MEMORY`, 'exit=1'];
-    const record = await exec([standIns.program, `say=${printed}`, `--flavour=${argument}`, ...work, ...ending], {
+    const record = await exec([simulated.program, `say=${printed}`, `--flavour=${argument}`, ...work, ...ending], {
       out,
       simulate: fault || true,
-      env: { ...standIns.env, PYTEST_CURRENT_TEST: `test_io.py::test_login[${inTest}] (call)` },
+      env: { ...simulated.env, PYTEST_CURRENT_TEST: `test_io.py::test_login[${inTest}] (call)` },
     });
     expect(record.cases[0].outcome).toBe(outcome);
     writeFileSync(join(out, 'cases/exec-program/driver.log'), `Cannot load ${inLog}.cubin\n`);
@@ -55,6 +61,12 @@ test.each([
     }
     const evidence = join(unzipped, 'evidence');
     expect(verdictOf(report([evidence]))).toEqual(verdictOf(openRun(out)));
+    const { holders } = openRun(evidence).cases[0].program.pinned;
+    expect(holders[0]).toMatchObject({
+      tests: ['test_io.py::test_login[...]'],
+      stack: expect.arrayContaining([expect.anything()]),
+    });
+    expect(JSON.stringify(holders)).not.toContain(homedir());
     await repro(evidence, NO_REPLAY);
     expect(readFileSync(join(evidence, 'repro/plan.txt'), 'utf8')).toBe(
       readFileSync(join(out, 'repro/plan.txt'), 'utf8'),
