@@ -32,7 +32,7 @@ const LAYERS = [
   ['errors'],
   ['text', 'package', 'scratch'],
   ['record', 'files'],
-  ['plan', 'matrix', 'junit'],
+  ['plan', 'matrix', 'junit', 'mask'],
   ['journal', 'scan', 'diagnosis'],
   ['compare', 'folder', 'toolchain', 'supervisor', 'trace', 'shrink'],
   ['probe', 'program'],

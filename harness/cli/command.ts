@@ -9,7 +9,13 @@ import type { RunRecord } from '../record/schema.js';
 export const EXIT = { passed: 0, failed: 1, inconclusive: 2, cancelled: 130 } as const;
 
 export type Output = { write: (text: string) => unknown; isTTY?: boolean; columns?: number };
-export type Terminal = { stdout: Output; stderr: Output; signal?: AbortSignal | undefined };
+export type Terminal = {
+  stdout: Output;
+  stderr: Output;
+  signal?: AbortSignal | undefined;
+  /** Tells a CI runner of a value that a program asked to have masked. The output is at the start of a line. */
+  onMask?: ((value: string) => void) | undefined;
+};
 
 export type Invocation = {
   flags: Options;

@@ -27,8 +27,13 @@ export async function withProgress(
     echo.flush();
     show(progress);
   };
+  const onMask = (value: string): void => {
+    if (!terminal.onMask) return;
+    echo.flush();
+    terminal.onMask(value);
+  };
   try {
-    return await work({ signal: terminal.signal, onProgress, onOutput: echo.write });
+    return await work({ signal: terminal.signal, onProgress, onOutput: echo.write, onMask });
   } finally {
     line.clear();
   }

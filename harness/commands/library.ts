@@ -94,10 +94,10 @@ export async function repro(path: string, options: ReproOptions = {}): Promise<R
 
 function read(name: string, given: unknown, known: readonly OptionName[]): Options {
   if (!isJsonObject(given)) throw new UserError(`${name}() takes an object of options.`);
-  const { signal, onProgress, onOutput, ...options } = given;
+  const { signal, onProgress, onOutput, onMask, ...options } = given;
   if (signal && !(signal instanceof AbortSignal)) throw new UserError(`${name}(): signal takes an AbortSignal.`);
-  if ([onProgress, onOutput].some((each) => each && typeof each !== 'function'))
-    throw new UserError(`${name}(): onProgress and onOutput take a function.`);
+  if ([onProgress, onOutput, onMask].some((each) => each && typeof each !== 'function'))
+    throw new UserError(`${name}(): onProgress, onOutput and onMask take a function.`);
   return readOptions(
     options,
     [...new Set(known)].filter((each) => !COMMAND_LINE_ONLY.some((flag) => flag === each)),

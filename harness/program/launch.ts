@@ -12,7 +12,7 @@ import { openPipe } from '../supervisor/pipe.js';
 import { type Supervised, type Supervision, signalNumbered, superviseProcess } from '../supervisor/process.js';
 import { PERCENT_VARIABLE, toWindowsCommand } from './windows.js';
 
-export type Launch = Pick<Supervision, 'timeoutMs' | 'signal' | 'isStalled' | 'onOutput' | 'onStop'> & {
+export type Launch = Pick<Supervision, 'timeoutMs' | 'signal' | 'isStalled' | 'filter' | 'onOutput' | 'onStop'> & {
   command: readonly string[];
   cwd: string;
   /** An undefined value takes the variable away. */

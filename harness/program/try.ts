@@ -3,6 +3,9 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { quietly } from '../errors.js';
+import { filterOutput } from '../mask/commands.js';
+import { maskFacts, maskFiles } from '../mask/stored.js';
+import type { MaskedValues } from '../mask/values.js';
 import type { Facts, ProgramStart } from '../record/facts.js';
 import { TRY_FILES } from '../record/layout.js';
 import { trimDriverLog } from '../trace/driver-log.js';
@@ -34,10 +37,12 @@ export type ProgramTry = {
   ownJunit: () => string;
   signal: AbortSignal | undefined;
   onOutput: ((text: string) => void) | undefined;
+  /** Those of the whole run. This try may add to them. */
+  masked: MaskedValues;
 };
 
 export async function tryProgram(program: Program, given: ProgramTry): Promise<{ facts: Facts; durationMs: number }> {
-  const { folder, probe, tracer, ownJunit, signal, onOutput } = given;
+  const { folder, probe, tracer, ownJunit, signal, onOutput, masked } = given;
   const { cwd, timeoutMs, stallTimeoutMs } = program;
   const { env: pythonEnv, ...invocation } =
     program.kind === 'pytest' ? arrangePytest(program) : { command: program.words, env: {} };
@@ -58,6 +63,7 @@ export async function tryProgram(program: Program, given: ProgramTry): Promise<{
     timeoutMs,
     signal,
     isStalled: watchTraces(folder, program.limitsStalls ? stallTimeoutMs : null),
+    filter: () => filterOutput(masked),
     onOutput: (chunk) => output.write(chunk),
     onStop: () => {
       stopped = noteStop(folder);
@@ -81,7 +87,9 @@ export async function tryProgram(program: Program, given: ProgramTry): Promise<{
   };
   trimDriverLog(folder);
   removeIdleTraces(folder, facts);
-  return { facts, durationMs };
+  const hidden = maskFacts(masked, facts);
+  await maskFiles(masked, folder);
+  return { facts: hidden, durationMs };
 }
 
 /** Traces are large. Those of processes that the facts leave out hold nothing that a verdict could rest on. */

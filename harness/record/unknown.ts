@@ -23,7 +23,7 @@ export function findUnknown(schema: z.core.$ZodType, value: unknown, path: strin
   return undefined;
 }
 
-function schemaOf(parent: z.core.$ZodType, key: string): z.core.$ZodType | undefined {
+export function schemaOf(parent: z.core.$ZodType, key: string): z.core.$ZodType | undefined {
   if (parent instanceof z.ZodObject) return Object.hasOwn(parent.shape, key) ? parent.shape[key] : undefined;
   if (parent instanceof z.ZodArray) return parent.element;
   return parent instanceof z.ZodRecord ? parent.valueType : undefined;

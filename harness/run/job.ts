@@ -8,6 +8,8 @@ export type Job = {
   skipReason?: string | undefined;
   /** Runs one fresh process, with its files in `folder`. Tries count from 1. */
   runTry: (folder: string, tryNumber: number, onCycle: (cyclesCompleted: number) => void) => Promise<TryResult>;
+  /** Called when the run ends. The case, less any value that a later try asked to have masked. */
+  mask?: (result: CaseRecord) => Promise<CaseRecord>;
 };
 
 export type Progress =
@@ -23,4 +25,6 @@ export type Observer = {
   onProgress?: ((progress: Progress) => void) | undefined;
   /** What a user's own program prints, as it comes. */
   onOutput?: ((text: string) => void) | undefined;
+  /** A value that it printed after `::add-mask::`. pinprobe hides it everywhere, and a CI runner should be told of it too. */
+  onMask?: ((value: string) => void) | undefined;
 };

@@ -4,10 +4,12 @@ import { judgeProgram } from '../diagnosis/program/judge.js';
 import type { RunFolder } from '../folder/folder.js';
 import { formatCallLines } from '../journal/calls.js';
 import { driverEnvironment, type Native } from '../machine/native.js';
+import { maskFacts, maskFiles } from '../mask/stored.js';
+import { MaskedValues } from '../mask/values.js';
 import type { Tracer } from '../program/tracing.js';
 import { tryProgram } from '../program/try.js';
 import { REPORT_FILES, TRY_FILES } from '../record/layout.js';
-import type { TryResult } from '../record/schema.js';
+import type { CaseRecord, TryResult } from '../record/schema.js';
 import { readTrace } from '../trace/read.js';
 import type { PlannedCase } from './cases.js';
 import type { Job, Observer } from './job.js';
@@ -18,26 +20,36 @@ export function listProgramJobs(
   native: Native | undefined,
   tracer: Tracer,
   folder: RunFolder,
-  { signal, onOutput }: Observer,
+  { signal, onOutput, onMask }: Observer,
 ): Job[] {
+  const masked = new MaskedValues(onMask);
   const common = {
     probe: native?.probe,
     tracer,
     ownJunit: () => resolve(folder.path, folder.placeOf(REPORT_FILES.junit)),
     signal,
     onOutput,
+    masked,
   };
   return cases.flatMap(({ heading, program }): Job[] => {
     if (!program) return [];
+    /** Each try's folder, and how many values were masked when it ended. */
+    const tries: { path: string; maskCount: number }[] = [];
     const runTry = async (path: string): Promise<TryResult> => {
       const env = native ? await driverEnvironment(native) : {};
       const { facts, durationMs } = await tryProgram(program, { ...common, env, folder: resolve(path) });
+      tries.push({ path, maskCount: masked.count });
       const result = { ...judgeProgram(facts, process.platform), durationMs };
       const shown = result.program.trace;
       const calls = shown && readTrace(join(path, shown.file), shown.oomIndex);
       if (calls) writeFileSync(join(path, TRY_FILES.calls), formatCallLines(calls));
       return result;
     };
-    return [{ heading, runTry }];
+    const mask = async (result: CaseRecord): Promise<CaseRecord> => {
+      const early = tries.filter(({ maskCount }) => maskCount < masked.count);
+      for (const { path } of early) await maskFiles(masked, path);
+      return early.length > 0 && result.facts ? { ...result, facts: maskFacts(masked, result.facts) } : result;
+    };
+    return [{ heading, runTry, mask }];
   });
 }

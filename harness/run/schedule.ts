@@ -63,9 +63,13 @@ export async function runSchedule(schedule: Schedule): Promise<RunRecord> {
       if (stopsAtFailure && isFailure(result)) break;
     }
     if (listSettlingJobs && run.cases.some(isFailure)) await settle(schedule, listSettlingJobs(), saver);
-    for (const job of programs) {
-      await runJob(schedule, job);
-      saver.saveSoon();
+    try {
+      for (const job of programs) {
+        await runJob(schedule, job);
+        saver.saveSoon();
+      }
+    } finally {
+      await maskAgain(run, programs);
     }
     run.complete = true;
   } catch (error) {
@@ -89,6 +93,13 @@ export async function runSchedule(schedule: Schedule): Promise<RunRecord> {
     // No room even for the record. The last one saved says that it is unfinished, and `report` recovers the rest.
   }
   return current();
+}
+
+async function maskAgain({ cases }: ObservedRun, jobs: readonly Job[]): Promise<void> {
+  for (const { heading, mask } of jobs) {
+    const index = cases.findIndex(({ id }) => id === heading.id);
+    if (mask) cases[index] = await mask(cases[index] as CaseRecord);
+  }
 }
 
 function awaitTurn({ heading, skipReason }: Job): CaseRecord {

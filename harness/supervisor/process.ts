@@ -4,6 +4,7 @@ import { finished } from 'node:stream/promises';
 import { execa } from 'execa';
 import pTimeout from 'p-timeout';
 import { quietly, reasonOf } from '../errors.js';
+import type { Filter } from '../mask/values.js';
 import type { Exit } from '../record/facts.js';
 import { BoundedLog } from './log.js';
 import type { Pipe } from './pipe.js';
@@ -26,6 +27,8 @@ export type Supervision = {
   onStop?: () => void;
   /** Takes both of the child's streams, in the order it writes them. */
   pipe?: Pipe | undefined;
+  /** Makes what each stream passes through, before the log and `onOutput`. */
+  filter?: () => Filter;
   onOutput?: (chunk: Buffer) => void;
   logHalfBytes?: number;
   /** The child watches this process and ends with it, so it needs no help from Node's job object on Windows. */
@@ -70,12 +73,15 @@ export async function superviseProcess(supervision: Supervision): Promise<Superv
   if (pipe) closeSync(pipe.writer);
   const streams = pipe ? [pipe.reader] : [child.stdout, child.stderr];
   const drained = Promise.all([child, pipe && finished(pipe.reader).catch(() => {})]);
-  for (const stream of streams) {
-    stream?.on('data', (chunk: Buffer) => {
-      log.write(chunk);
-      supervision.onOutput?.(chunk);
-    });
-  }
+  const pass = (chunk: Buffer): void => {
+    log.write(chunk);
+    supervision.onOutput?.(chunk);
+  };
+  const filters = streams.map((stream) => {
+    const filter = supervision.filter?.();
+    stream?.on('data', (chunk: Buffer) => pass(filter ? toBytes(filter.write(chunk.toString('latin1'))) : chunk));
+    return filter;
+  });
 
   const ended = new Promise<Exit>((resolve) => {
     child.once('exit', (code, name) =>
@@ -108,7 +114,12 @@ export async function superviseProcess(supervision: Supervision): Promise<Superv
     if (POSIX && !supervision.stop) killFamily(child);
     for (const stream of streams) stream?.destroy();
   }
+  for (const filter of filters) if (filter) pass(toBytes(filter.end()));
   return { exit, durationMs, outputTail: log.close() };
+}
+
+function toBytes(text: string): Buffer {
+  return Buffer.from(text, 'latin1');
 }
 
 export function signalNumbered(code: number): string {

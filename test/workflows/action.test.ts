@@ -203,3 +203,20 @@ test('the staleness check tells a fresh bundle from an edited one', async () => 
   writeFileSync(edited, `${readFileSync(entry, 'utf8')};`);
   expect(await check(edited)).toMatchObject({ exitCode: 1, stderr: expect.stringContaining('is stale') });
 });
+
+test('a child gets what a run: step gets, and its mask reaches the runner and nothing else', async () => {
+  const workspace = scratch();
+  const script = `const seen = Object.keys(process.env).filter((name) => /^(ACTIONS|INPUT)_/.test(name));
+    const secret = ['plain', 'words', '100%'].join('-');
+    process.stdout.write('sees ' + seen + '\\n::add-mask::' + secret + '\\n::error::using ' + secret);
+    process.exitCode = 1;`;
+  writeFileSync(join(workspace, 'child.cjs'), script);
+  const names = ['RUNTIME_TOKEN', 'RUNTIME_URL', 'CACHE_URL', 'RESULTS_URL', 'ID_TOKEN_REQUEST_URL'];
+  const variables = Object.fromEntries(names.map((name) => [`ACTIONS_${name}`, 'made-up']));
+  const inputs = { command: 'exec', simulate: true, args: 'node child.cjs' };
+  const { stdout, commands, errors, summary } = await step(inputs, workspace, variables);
+  expect(stdout).toMatch(/^sees ACTIONS_ID_TOKEN_REQUEST_URL$/m);
+  expect(commands.filter(({ name }) => name === 'add-mask')).toMatchObject([{ text: 'plain-words-100%25' }]);
+  expect([errors.length, stdout.match(/plain-words/g).length]).toEqual([1, 1]);
+  expect(summary).not.toContain('plain-words');
+});

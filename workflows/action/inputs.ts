@@ -13,6 +13,14 @@ export function readCommandLine(): string[] {
   ];
 }
 
+/** Inputs, and the token and addresses of the artifact and cache services. A `run:` step does get ACTIONS_ID_TOKEN_*. */
+const FOR_ACTIONS_ONLY = /^(?:INPUT_|ACTIONS_(?!ID_TOKEN_)(?:(?:RUNTIME|CACHE|RESULTS)_|\w*(?:URL|TOKEN)$))/i;
+
+/** Takes away what the runner gives to an action and not to a `run:` step, so that no child inherits it. */
+export function withholdVariables(): void {
+  for (const name of Object.keys(process.env)) if (FOR_ACTIONS_ONLY.test(name)) delete process.env[name];
+}
+
 function readFlag(name: string, takes: string): string[] {
   const value = getInput(name);
   const mayBeBare = takes === 'switch' || takes === 'optional';

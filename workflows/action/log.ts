@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { endGroup, startGroup } from '@actions/core';
+import { endGroup, setSecret, startGroup } from '@actions/core';
 import { disarmWorkflowCommands, type RunRecord } from '../../harness/index.js';
 
 const MAX_CASES_SHOWN = 10;
@@ -7,19 +7,30 @@ const MAX_CASES_SHOWN = 10;
 /** A folded part of the log, in which the runner obeys no workflow command: its text may be a child's or a driver's. */
 export async function fold<Result>(
   title: string,
-  work: (write: (text: string) => void) => Result | Promise<Result>,
+  work: (write: (text: string) => void, mask: (value: string) => void) => Result | Promise<Result>,
 ): Promise<Result> {
-  const token = randomUUID();
   startGroup(title);
   // Everything goes to one stream: the runner reads the two in no fixed order.
-  process.stdout.write(`::stop-commands::${token}\n`);
+  let resume = stopCommands();
+  const mask = (value: string): void => {
+    resume();
+    setSecret(value);
+    resume = stopCommands();
+  };
   try {
     // The log's viewer still draws `##[error]` and `##[endgroup]` while commands are stopped.
-    return await work((text) => process.stdout.write(disarmWorkflowCommands(text)));
+    return await work((text) => process.stdout.write(disarmWorkflowCommands(text)), mask);
   } finally {
-    process.stdout.write(`\n::${token}::\n`);
+    resume();
     endGroup();
   }
+}
+
+/** Returns the function that resumes them. */
+function stopCommands(): () => void {
+  const token = randomUUID();
+  process.stdout.write(`::stop-commands::${token}\n`);
+  return () => process.stdout.write(`\n::${token}::\n`);
 }
 
 /** The end of what the first case of each distinct failure printed. */

@@ -1,7 +1,7 @@
 // The GitHub Action: inputs become a command line, and its result becomes outputs, annotations and a step summary.
 import { abortOnSignals, type CommandResult, EXIT, keepHeapSmall, runCli, UserError } from '../../harness/index.js';
 import { annotate } from './annotations.js';
-import { readCommandLine } from './inputs.js';
+import { readCommandLine, withholdVariables } from './inputs.js';
 import { fold, foldCaseOutput } from './log.js';
 import { setOutputs } from './outputs.js';
 import { writeSummary } from './summary.js';
@@ -13,7 +13,7 @@ keepHeapSmall();
 const signal = abortOnSignals();
 let printed = '';
 
-const result = await fold('pinprobe', async (write): Promise<CommandResult> => {
+const result = await fold('pinprobe', async (write, onMask): Promise<CommandResult> => {
   const output = {
     write(text: string): void {
       printed += text.slice(0, MAX_KEPT_CHARACTERS - printed.length);
@@ -21,7 +21,9 @@ const result = await fold('pinprobe', async (write): Promise<CommandResult> => {
     },
   };
   try {
-    return await runCli(readCommandLine(), { stdout: output, stderr: output, signal });
+    const words = readCommandLine();
+    withholdVariables();
+    return await runCli(words, { stdout: output, stderr: output, signal, onMask });
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     output.write(`pinprobe: ${error.message}\n`);
