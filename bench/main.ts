@@ -5,6 +5,7 @@ import { benchPatterns } from './patterns/main.js';
 import { benchHarness, benchProbe } from './probe.js';
 import { benchScale } from './scale.js';
 import { benchScan } from './scan.js';
+import { benchSuites } from './suites.js';
 import { benchTracer } from './tracer.js';
 
 const BENCHMARKS: Record<string, () => Promise<Figure[]>> = {
@@ -13,6 +14,7 @@ const BENCHMARKS: Record<string, () => Promise<Figure[]>> = {
   patterns: benchPatterns,
   scale: benchScale,
   scan: benchScan,
+  suites: benchSuites,
   tracer: benchTracer,
 };
 const BY_DEFAULT = ['probe', 'harness'];

@@ -5,22 +5,64 @@ import { execa } from 'execa';
 import { packageRoot } from '../harness/package.js';
 import { inScratch } from '../harness/scratch.js';
 
-export type Measured = { stdout: string; durationMs: number; cpuMs: number; peakMiB: number };
+export type Measured = {
+  stdout: string;
+  durationMs: number;
+  cpuMs: number;
+  peakMiB: number;
+  /** The longest that the harness could not have noticed a signal. */
+  longestPauseMs: number;
+  /** From Ctrl-C to its exit. */
+  answerMs: number;
+};
 
-/** Runs the built command line, which must exit with `expectedExit`. The peak is the harness's own resident memory. */
-export function measureCli(args: string[], expectedExit = 0): Promise<Measured> {
+const CUE_DELAY_MS = 250;
+
+/**
+ * Runs the built command line, which must exit with `expectedExit`. The peak is the harness's own resident memory.
+ * With a `cue`, it gets Ctrl-C a moment after it has printed that.
+ */
+export function measureCli(args: string[], expectedExit = 0, cue?: string): Promise<Measured> {
   return inScratch('bench', async (folder) => {
     const [hook, usageFile] = [join(folder, 'usage.mjs'), join(folder, 'usage.json')];
     writeFileSync(
       hook,
       `import { writeFileSync } from 'node:fs';
-      process.on('exit', () => writeFileSync(${JSON.stringify(usageFile)}, JSON.stringify(process.resourceUsage())));`,
+      let [lastMs, longestPauseMs] = [undefined, 0];
+      const look = () => {
+        longestPauseMs = Math.max(longestPauseMs, performance.now() - (lastMs ?? Infinity));
+        lastMs = performance.now();
+      };
+      setInterval(look, 50).unref();
+      process.on('exit', () => {
+        look();
+        writeFileSync(${JSON.stringify(usageFile)}, JSON.stringify({ ...process.resourceUsage(), longestPauseMs }));
+      });`,
     );
     const words = ['--import', pathToFileURL(hook).href, join(packageRoot(), 'dist/cli.js'), ...args];
-    const { exitCode, stdout, stderr, durationMs } = await execa(process.execPath, words, { reject: false });
+    const child = execa(process.execPath, words, { reject: false });
+    let interruptedMs = Number.NaN;
+    const interrupt = (): void => {
+      interruptedMs = performance.now();
+      child.kill('SIGINT');
+    };
+    let timer: NodeJS.Timeout | undefined;
+    child.stdout.on('data', (chunk: Buffer) => {
+      if (cue && chunk.includes(cue)) timer ??= setTimeout(interrupt, CUE_DELAY_MS);
+    });
+    const { exitCode, stdout, stderr, durationMs } = await child;
+    clearTimeout(timer);
+    const answerMs = performance.now() - interruptedMs;
     if (exitCode !== expectedExit)
       throw new Error(`pinprobe ${args.join(' ').slice(0, 200)} exited ${exitCode}: ${stderr}`);
-    const { userCPUTime, systemCPUTime, maxRSS }: NodeJS.ResourceUsage = JSON.parse(readFileSync(usageFile, 'utf8'));
-    return { stdout, durationMs, cpuMs: (userCPUTime + systemCPUTime) / 1000, peakMiB: maxRSS / 1024 };
+    const { userCPUTime, systemCPUTime, maxRSS, longestPauseMs } = JSON.parse(readFileSync(usageFile, 'utf8'));
+    return {
+      stdout,
+      durationMs,
+      cpuMs: (userCPUTime + systemCPUTime) / 1000,
+      peakMiB: maxRSS / 1024,
+      longestPauseMs,
+      answerMs,
+    };
   });
 }

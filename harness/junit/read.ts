@@ -1,5 +1,9 @@
+import { createReadStream, statSync } from 'node:fs';
+import { pipeline } from 'node:stream';
 import { reasonOf, UserError } from '../errors.js';
-import { readText } from '../files/read.js';
+import { decodeStream } from '../files/decode.js';
+import { formatBytes } from '../text/format.js';
+import { cutIntoPieces, type Piece } from './pieces.js';
 import { type Passage, Source } from './source.js';
 import { decodeEntities, type Element, parseXml } from './xml.js';
 
@@ -36,16 +40,44 @@ const VERDICTS = ['failure', 'error', 'skipped'];
 const OUTPUTS = ['system-out', 'system-err'];
 const RERUNS = ['rerunFailure', 'rerunError', 'flakyFailure', 'flakyError'];
 
-/** The test cases of a JUnit file, in its order. A file that is cut off, too large or not JUnit is a `UserError`. */
-export function readJunit(path: string): JunitCase[] {
-  return parseJunit(readText(path, 'the JUnit file', MAX_JUNIT_BYTES), path).cases;
+/**
+ * The test cases of a JUnit file, in its order and some at a time. A file that is cut off, too large or not JUnit is a
+ * `UserError`, which may come after its first cases.
+ */
+export async function* readJunit(path: string): AsyncGenerator<JunitCase[]> {
+  const failedIn: boolean[] = [];
+  for await (const piece of cutIntoPieces(readChunks(path))) yield parsePiece(piece, failedIn, path).cases;
 }
 
-/** As `readJunit`, for text whose lines end in `\n`. */
+/** For a whole document whose lines end in `\n`. */
 export function parseJunit(text: string, path: string): JunitReport {
+  return parsePiece({ text, line: 1, reopened: 0, unfinished: [] }, [], path);
+}
+
+async function* readChunks(path: string): AsyncGenerator<string> {
+  let held = '';
+  try {
+    const { size } = statSync(path);
+    if (size > MAX_JUNIT_BYTES)
+      throw new Error(`it is ${formatBytes(size)}, and the limit is ${formatBytes(MAX_JUNIT_BYTES)}`);
+    // A failure reaches the reader of the last stream.
+    for await (const chunk of pipeline(createReadStream(path, { end: MAX_JUNIT_BYTES }), decodeStream(), () => {})) {
+      const text: string = held + chunk;
+      held = /\r{0,2}$/.exec(text.slice(-2))?.[0] ?? '';
+      yield text.slice(0, text.length - held.length).replace(/\r{0,2}\n|\r/g, '\n');
+    }
+  } catch (error) {
+    throw new UserError(`Cannot read the JUnit file ${path}: ${reasonOf(error)}.`);
+  }
+}
+
+/** `failedIn` says, by depth, whether a test failed in the earlier pieces of a suite that goes on. */
+type Reading = { piece: Piece; source: Source; report: JunitReport; failedIn: boolean[] };
+
+function parsePiece(piece: Piece, failedIn: boolean[], path: string): JunitReport {
   let roots: Element[];
   try {
-    roots = parseXml(text, [...VERDICTS, ...OUTPUTS, ...RERUNS]);
+    roots = parseXml(piece.text, [...VERDICTS, ...OUTPUTS, ...RERUNS], piece.line);
     const stranger = roots.find(({ name }) => !/^test(?:suites?|case)$/.test(name));
     if (stranger)
       throw new Error(`it is not JUnit XML: its root is <${stranger.name}>, not <testsuites> or <testsuite>`);
@@ -53,31 +85,33 @@ export function parseJunit(text: string, path: string): JunitReport {
     throw new UserError(`Cannot read the JUnit file ${path}: ${reasonOf(error)}.`);
   }
   const report: JunitReport = { cases: [], suiteOutput: [] };
-  const source = new Source(text);
-  for (const root of roots) collect(root, '', source, report);
+  const reading = { piece, source: new Source(piece.text, piece.line), report, failedIn };
+  for (const root of roots) collect(root, '', 0, reading);
   return report;
 }
 
-function collect(element: Element, suiteName: string, source: Source, report: JunitReport): void {
+function collect(element: Element, suiteName: string, depth: number, reading: Reading): void {
+  const { piece, source, report, failedIn } = reading;
   if (element.name === 'testcase') {
     report.cases.push(toCase(element, suiteName, source));
-    for (const child of element.children) if (child.name === 'testcase') collect(child, suiteName, source, report);
+    for (const child of element.children) if (child.name === 'testcase') collect(child, suiteName, depth + 1, reading);
     return;
   }
   const name = attribute(element, 'name') || suiteName;
   const firstCase = report.cases.length;
+  const failedEarlier = element.index < piece.reopened && failedIn[depth] === true;
   for (const child of element.children) {
     if (OUTPUTS.includes(child.name)) report.suiteOutput.push(source.readContent(child, 'output'));
     else if (child.name === 'failure' || child.name === 'error') {
       report.cases.push(toCase({ ...child, attributes: {}, children: [child] }, name, source));
-    } else collect(child, name, source, report);
+    } else collect(child, name, depth + 1, reading);
   }
+  const failed =
+    failedEarlier || report.cases.slice(firstCase).some(({ outcome, reruns }) => isFailed(outcome) || reruns > 0);
+  failedIn[depth] = failed;
   // A suite that died before it could name a test still says so in its totals.
   const declared = Number(element.attributes.failures ?? 0) + Number(element.attributes.errors ?? 0);
-  if (
-    declared > 0 &&
-    report.cases.slice(firstCase).every(({ outcome, reruns }) => !isFailed(outcome) && reruns === 0)
-  ) {
+  if (declared > 0 && !failed && !piece.unfinished.includes(element.index)) {
     const message = `The suite counts ${declared} failed, but none of its test cases did.`;
     report.cases.push({
       ...toCase({ ...element, attributes: {}, children: [] }, name, source),

@@ -13,8 +13,10 @@ const START_TAG = /<(?:[^"'>]|"[^"]*"|'[^']*')*>/y;
 export class Source {
   readonly #text: string;
   readonly #lineBreaks: number[] = [];
+  readonly #firstLine: number;
 
-  constructor(text: string) {
+  constructor(text: string, firstLine: number) {
+    this.#firstLine = firstLine;
     this.#text = text;
     for (let index = text.indexOf('\n'); index >= 0; index = text.indexOf('\n', index + 1))
       this.#lineBreaks.push(index);
@@ -27,7 +29,7 @@ export class Source {
       if ((this.#lineBreaks[middle] as number) < index) low = middle + 1;
       else high = middle;
     }
-    return low + 1;
+    return this.#firstLine + low;
   }
 
   readMessage(element: Element, role: Passage['role']): Passage {

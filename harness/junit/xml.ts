@@ -19,8 +19,8 @@ const METADATA = XMLParser.getMetaDataSymbol() as unknown as symbol;
 type Node = Record<string | symbol, unknown>;
 
 /** The top elements of a well-formed document. Otherwise throws an `Error` whose message finishes "Cannot read FILE: ". */
-export function parseXml(text: string, rawNames: readonly string[]): Element[] {
-  checkWellFormed(text);
+export function parseXml(text: string, rawNames: readonly string[], firstLine: number): Element[] {
+  checkWellFormed(text, firstLine);
   const parser = new XMLParser({
     preserveOrder: true,
     captureMetaData: true,
@@ -70,7 +70,7 @@ export function decodeEntities(text: string, lineBreak: string): string {
   );
 }
 
-function checkWellFormed(text: string): void {
+function checkWellFormed(text: string, firstLine: number): void {
   if (text.trim() === '') throw new Error('it is empty');
   if (!text.trimStart().startsWith('<')) throw new Error('it is not XML');
   // Blank lines before the declaration break the standard and harm nothing.
@@ -80,7 +80,7 @@ function checkWellFormed(text: string): void {
   if (!root || !text.slice(-4096).includes(`</${root}>`))
     throw new Error('it is truncated: it ends before its closing tag');
   throw new Error(
-    `it is not valid XML at line ${verdict.err.line} (${verdict.err.msg.slice(0, 200).replace(/\.$/, '')})`,
+    `it is not valid XML at line ${firstLine - 1 + verdict.err.line} (${verdict.err.msg.slice(0, 200).replace(/\.$/, '')})`,
   );
 }
 

@@ -17,7 +17,7 @@ import { readTraces } from '../trace/read.js';
 import type { Stop } from '../trace/stopped.js';
 import { OutputScanner } from './output.js';
 import type { Program } from './program.js';
-import { readPytestSession } from './pytest.js';
+import { type PytestFacts, readPytestSession } from './pytest.js';
 
 /** Processes with an OOM or a call in flight are all listed. Others only fill the list up to this. */
 const FEW_PROCESSES = 4;
@@ -27,19 +27,18 @@ type FolderFacts = Omit<Facts, keyof ProgramStart | 'output'>;
 /** `launcherNotes` are those of the probe that started the command. A command that we stopped is read as it was then. */
 export function readFolderFacts(
   folder: string,
-  kind: Program['kind'],
+  session: PytestFacts | undefined,
   launcherNotes: Notes,
   stopped?: Stop,
 ): FolderFacts {
   const { processes, ooms } = readTraces(folder, stopped);
-  const session = kind === 'pytest' ? readPytestSession(folder, stopped?.wallMs) : undefined;
   return {
     machine: { start: machineNotes(launcherNotes, 'start'), end: machineNotes(launcherNotes, 'end') },
     leftProcesses: launcherNotes.has('command.leftovers'),
     driverLog: readDriverLog(folder),
     processes: keepTelling(processes, session?.pytest),
     ooms,
-    ...session,
+    ...(session && { pytest: session.pytest, tests: session.tests }),
     junitProblems: [],
   };
 }
@@ -53,7 +52,8 @@ export function recoverFacts(folder: string, kind: Program['kind']): Facts | und
   const log = quietly(() => readFileSync(join(folder, TRY_FILES.output))) ?? Buffer.alloc(0);
   const output = new OutputScanner();
   output.write(log);
-  const facts = readFolderFacts(folder, kind, readJournal(join(folder, TRY_FILES.journal))?.notes ?? new Map());
+  const session = kind === 'pytest' ? readPytestSession(folder) : undefined;
+  const facts = readFolderFacts(folder, session, readJournal(join(folder, TRY_FILES.journal))?.notes ?? new Map());
   const ledger = reduceLedgers(folder, facts.processes);
   return {
     ...start,

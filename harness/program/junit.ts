@@ -1,22 +1,31 @@
 // `--junit GLOB`: the files that the command wrote, and not those that were there before.
+
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { quietly, UserError } from '../errors.js';
 import { expandGlob } from '../files/glob.js';
 import { type JunitCase, readJunit } from '../junit/read.js';
-import type { ReportedTest } from '../record/facts.js';
+import { learnMasks } from '../mask/commands.js';
+import type { MaskedValues } from '../mask/values.js';
+import type { ReportedTest, Suite } from '../record/facts.js';
 import { classifyText } from '../scan/classify.js';
+import { SuiteTally } from './suite.js';
 
-export type JunitFindings = { tests: ReportedTest[]; problems: string[] };
+/** `isCut`: it was cancelled with more to read. */
+export type JunitFindings = { tests: Suite; problems: string[]; isCut: boolean };
+type Read = (masked: MaskedValues, signal: AbortSignal | undefined) => Promise<JunitFindings>;
+
+/** A file of the usual size is read whole even after Ctrl-C. */
+const CANCELLED_READ_MS = 200;
 
 /** Call it before the command starts, and what it returns once that has ended. `ownFile` is pinprobe's own report. */
-export function watchJunit(patterns: readonly string[], cwd: string, ownFile: () => string): () => JunitFindings {
+export function watchJunit(patterns: readonly string[], cwd: string, ownFile: () => string): Read {
   const find = (pattern: string): string[] => {
     const own = ownFile();
     return expandGlob(pattern, cwd).filter((path) => resolve(path) !== own);
   };
   const before = new Map(patterns.flatMap(find).map((path) => [path, stampOf(path)]));
-  return () => {
+  return async (masked, signal) => {
     const problems: string[] = [];
     const fresh = patterns.flatMap((pattern) => {
       const found = find(pattern);
@@ -25,18 +34,25 @@ export function watchJunit(patterns: readonly string[], cwd: string, ownFile: ()
       if (written.length === 0) problems.push(`The command wrote no file that matches --junit ${pattern}${stale}.`);
       return written;
     });
-    const cases = [...new Set(fresh)]
-      .sort((a, b) => modifiedMs(a) - modifiedMs(b))
-      .flatMap((path) => {
-        try {
-          return readJunit(path);
-        } catch (error) {
-          if (!(error instanceof UserError)) throw error;
-          problems.push(error.message);
-          return [];
+    const tally = new SuiteTally();
+    const leastUntilMs = performance.now() + CANCELLED_READ_MS;
+    for (const path of [...new Set(fresh)].sort((a, b) => modifiedMs(a) - modifiedMs(b))) {
+      try {
+        for await (const cases of readJunit(path)) {
+          if (signal?.aborted && performance.now() > leastUntilMs)
+            return { tests: tally.summarize(), problems, isCut: true };
+          for (const each of cases) {
+            // CTest keeps a test's output to itself, so this may be the only sight of its `::add-mask::`.
+            learnMasks(masked, each.output);
+            tally.add(toTest(each));
+          }
         }
-      });
-    return { tests: cases.map(toTest), problems };
+      } catch (error) {
+        if (!(error instanceof UserError)) throw error;
+        problems.push(error.message);
+      }
+    }
+    return { tests: tally.summarize(), problems, isCut: false };
   };
 }
 

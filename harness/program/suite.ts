@@ -1,24 +1,50 @@
 // The tests of a case, whoever reported them, in a size that the record can hold.
 import type { ReportedTest, Suite } from '../record/facts.js';
 
-const MOST_LISTED = 5000;
+export const MOST_LISTED = 5000;
 const MOST_MESSAGE_LENGTH = 1000;
 
-export function summarizeSuite(tests: readonly ReportedTest[]): Suite {
-  const having = (wanted: ReportedTest['outcome']): ReportedTest[] => tests.filter(({ outcome }) => outcome === wanted);
-  const [failed, skipped, passed] = [having('failed'), having('skipped'), having('passed')];
-  const ooms = failed.filter(({ named }) => named);
-  const kept = new Set([...new Set([...ooms, ...failed, ...skipped, ...passed])].slice(0, MOST_LISTED));
-  const listed = tests
-    .filter((test) => kept.has(test))
-    .map(({ name, phase, outcome, durationMs, message, named }) => ({
+/** Counts every test, and holds only those that may be listed. */
+export class SuiteTally {
+  private readonly counts = { passed: 0, failed: 0, skipped: 0 };
+  private oomCount = 0;
+  /** In the order of their claim to be listed. */
+  private readonly kept: Record<'oom' | ReportedTest['outcome'], { test: ReportedTest; position: number }[]> = {
+    oom: [],
+    failed: [],
+    skipped: [],
+    passed: [],
+  };
+
+  add({ name, phase, outcome, durationMs, message, named }: ReportedTest): void {
+    const position = this.counts.passed + this.counts.failed + this.counts.skipped;
+    const isOom = outcome === 'failed' && named !== undefined;
+    this.counts[outcome]++;
+    if (isOom) this.oomCount++;
+    const list = this.kept[isOom ? 'oom' : outcome];
+    if (list.length === MOST_LISTED) return;
+    const test = {
       name: name.slice(0, MOST_MESSAGE_LENGTH),
       outcome,
       durationMs: Math.round(durationMs),
       ...(outcome === 'failed' && phase && { phase }),
-      ...(message && { message: message.trimStart().slice(0, MOST_MESSAGE_LENGTH) }),
+      ...(message && { message: clipMessage(message) }),
       ...(named && { named }),
-    }));
-  const unlistedOoms = Math.max(0, ooms.length - MOST_LISTED);
-  return { passed: passed.length, failed: failed.length, skipped: skipped.length, listed, unlistedOoms };
+    };
+    // A slice of a string would keep the whole file that it came from alive.
+    list.push({ test: structuredClone(test), position });
+  }
+
+  summarize(): Suite {
+    const listed = Object.values(this.kept).flat().slice(0, MOST_LISTED);
+    return {
+      ...this.counts,
+      listed: listed.sort((a, b) => a.position - b.position).map(({ test }) => test),
+      unlistedOoms: Math.max(0, this.oomCount - MOST_LISTED),
+    };
+  }
+}
+
+export function clipMessage(message: string): string {
+  return message.trimStart().slice(0, MOST_MESSAGE_LENGTH);
 }

@@ -19,8 +19,8 @@ import { watchJunit } from './junit.js';
 import { launchCommand } from './launch.js';
 import { OutputScanner } from './output.js';
 import type { Program } from './program.js';
+import { watchPytest } from './pytest.js';
 import { arrangePytest } from './python.js';
-import { summarizeSuite } from './suite.js';
 import type { Tracer } from './tracing.js';
 import { arrangeTracing } from './tracing.js';
 import { noteStop, watchTraces } from './watch.js';
@@ -53,6 +53,7 @@ export async function tryProgram(program: Program, given: ProgramTry): Promise<{
   const readJunit = watchJunit(program.junit, cwd, ownJunit);
   const output = new OutputScanner(onOutput);
   let stopped: Stop | undefined;
+  const pytest = program.kind === 'pytest' ? watchPytest(folder, () => stopped?.wallMs ?? Infinity) : undefined;
   const stopWatching = watchLedgers(folder);
   const { exit, durationMs, outputTail, notes } = await launchCommand({
     command,
@@ -68,14 +69,22 @@ export async function tryProgram(program: Program, given: ProgramTry): Promise<{
     onStop: () => {
       stopped = noteStop(folder);
     },
-  }).finally(stopWatching);
+  }).finally(() => {
+    stopWatching();
+    pytest?.stop();
+  });
   const endedMs = toMs(stopped?.clockNs ?? process.hrtime.bigint());
-  const junit = program.junit.length > 0 && exit.type !== 'not-started' ? readJunit() : undefined;
-  const found = readFolderFacts(folder, program.kind, notes, stopped);
+  const junit = program.junit.length > 0 && exit.type !== 'not-started' ? await readJunit(masked, signal) : undefined;
+  const session = await pytest?.finish(signal);
+  const found = readFolderFacts(folder, session, notes, stopped);
   const ledger = reduceLedgers(folder, found.processes, stopped && Number(stopped.clockNs));
   const facts: Facts = {
     ...start,
-    exit,
+    // Tests that went unread may have failed.
+    exit:
+      (junit ?? session)?.isCut && exit.type !== 'stopped'
+        ? { type: 'stopped', reason: 'cancelled', survived: false }
+        : exit,
     endedMs,
     hungAfterMs: Math.min(stallTimeoutMs, (timeoutMs ?? Infinity) / 2),
     output: output.finish(outputTail),
@@ -83,7 +92,7 @@ export async function tryProgram(program: Program, given: ProgramTry): Promise<{
     ledger:
       ledger &&
       withNamedStacks(ledger, signal?.aborted ? readStacks(ledger.stacks, cwd) : await nameStacks(ledger.stacks, cwd)),
-    ...(junit && { tests: summarizeSuite(junit.tests), junitProblems: junit.problems }),
+    ...(junit && { tests: junit.tests, junitProblems: junit.problems }),
   };
   trimDriverLog(folder);
   removeIdleTraces(folder, facts);

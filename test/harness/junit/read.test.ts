@@ -2,10 +2,16 @@ import { truncateSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { UserError } from '../../../harness/errors.js';
 import { MAX_JUNIT_BYTES, parseJunit, readJunit } from '../../../harness/junit/read.js';
+import { randomFor } from '../../campaign/random.js';
 import { useFolder } from '../scan/files.js';
 
 const { save } = useFolder();
 const suite = (cases) => `<testsuites><testsuite name="s">${cases}</testsuite></testsuites>`;
+async function read(path) {
+  const cases = [];
+  for await (const some of readJunit(path)) cases.push(...some);
+  return cases;
+}
 const parse = (text) => parseJunit(text, 'x.xml').cases;
 
 test('reads every part of a case', () => {
@@ -91,16 +97,16 @@ test.each([
   ['<coverage/>', /not JUnit XML: its root is <coverage>/],
   [suite('\n<testcase name="a">'), /not valid XML at line 2/],
   [`${'<testsuite>'.repeat(20_000)}${'</testsuite>'.repeat(20_000)}`, /nested more than 100 deep/],
-])('names what is wrong with file %#', (text, message) => {
+])('names what is wrong with file %#', async (text, message) => {
   const path = save('bad.xml', text);
-  expect(() => readJunit(path)).toThrow(UserError);
-  expect(() => readJunit(path)).toThrow(message);
+  await expect(read(path)).rejects.toThrow(UserError);
+  await expect(read(path)).rejects.toThrow(message);
 });
 
-test('refuses an oversized file', () => {
+test('refuses an oversized file', async () => {
   const path = save('big.xml', '');
   truncateSync(path, MAX_JUNIT_BYTES + 1);
-  expect(() => readJunit(path)).toThrow(/the limit is 64 MiB/);
+  await expect(read(path)).rejects.toThrow(/the limit is 64 MiB/);
 });
 
 test("leaves a document's own entities unexpanded", () => {
@@ -114,7 +120,44 @@ test.each([
   ['UTF-16', (text) => Buffer.from(`\uFEFF${text}`, 'utf16le')],
   ['declared Windows-1252', (text) => Buffer.from(text.replace('?>', ' encoding="windows-1252"?>'), 'latin1')],
   ['a blank first line', (text) => `\r\n${text}`],
-])('reads %s', (_, encode) => {
+])('reads %s', async (_, encode) => {
   const path = save('saved.xml', encode(`<?xml version="1.0"?>\r\n${suite('<testcase name="größe"/>')}`));
-  expect(readJunit(path)).toMatchObject([{ name: 'größe' }]);
+  expect(await read(path)).toMatchObject([{ name: 'größe' }]);
+});
+
+test('a file that is read in pieces gives the same cases as one that is parsed whole', async () => {
+  const { pick, below } = randomFor('junit pieces');
+  const inner = [
+    '',
+    '',
+    '<skipped/>',
+    '<system-out><![CDATA[</testcase>\n</testsuite>]]></system-out>',
+    '<!-- <testsuite> -->',
+  ];
+  const cases = (count) =>
+    Array.from(
+      { length: count },
+      (_, index) => `<testcase name='t${index} "a>b" ${'x'.repeat(200)}'>${pick(inner)}</testcase>\n`,
+    ).join('');
+  const failure = '<testcase name="f"><failure message="a &gt; b">text</failure></testcase>';
+  // Each declares a failure, and only some have one, early or late.
+  const suites = [`${failure}${cases(900)}`, cases(900), `${cases(900)}${failure}`, cases(below(9))].map(
+    (body, index) => `<testsuite name="s${index}" failures="1">${body}</testsuite>`,
+  );
+  const text = `<?xml version="1.0"?>\n<testsuites failures="4">${suites.join('\n')}</testsuites>\n`;
+  // A suite's own failure is placed at the start of its last piece.
+  const whole = parse(text).map((each) => (each.outcome === 'error' ? { ...each, line: expect.any(Number) } : each));
+  expect(await read(save('large.xml', text.replaceAll('\n', '\r\n')))).toEqual(whole);
+  await expect(read(save('cut.xml', text.slice(0, -20)))).rejects.toThrow('it is truncated');
+  const line = text.split('\n').length - 1;
+  await expect(read(save('bad.xml', text.replace('</testsuites>', '</a></testsuites>')))).rejects.toThrow(
+    `at line ${line} `,
+  );
+});
+
+test('of a huge message or output, both ends are read', async () => {
+  const huge = `first${'&amp;'.repeat(300_000)}last`;
+  const text = suite(`<testcase name="t"><failure message="${huge}">${huge}</failure></testcase><testcase name="u"/>`);
+  const ends = expect.stringMatching(/^first&{9}.{1,200000}&{9}last$/s);
+  expect(await read(save('huge.xml', text))).toMatchObject([{ message: ends, body: ends }, { name: 'u' }]);
 });

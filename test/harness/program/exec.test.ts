@@ -1,12 +1,13 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { readJunit } from '../../../harness/junit/read.js';
+import { parseJunit } from '../../../harness/junit/read.js';
 import { isAlive, LINUX, ONE_CASE, pinprobe, readRecord, scratch, scratchFile, waitFor } from '../../support/cli.js';
 import { runOwn } from '../../support/tracer.js';
 
 const node = (code, ...args) => [process.execPath, '-e', code, '--', ...args];
 const exec = (flags, command, options = {}) => runOwn(['exec', '--name', 'app', ...flags, '--', ...command], options);
+const readJunit = (path) => parseJunit(readFileSync(path, 'utf8'), path).cases;
 const NO_COMPILER = { env: { CXX: 'no-such-compiler' } };
 
 describe('outcomes', () => {

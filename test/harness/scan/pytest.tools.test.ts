@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
-import { readJunit } from '../../../harness/junit/read.js';
+import { parseJunit } from '../../../harness/junit/read.js';
 import { scanFiles } from '../../../harness/scan/scan.js';
 import { useFolder } from './files.js';
 
@@ -25,8 +25,8 @@ test.each([
   expect(stdout, stderr).toContain('3 failed');
   const junit = join(folder, 'junit.xml');
   expect(
-    readJunit(junit)
-      .map(({ outcome }) => outcome[0])
+    parseJunit(readFileSync(junit, 'utf8'), junit)
+      .cases.map(({ outcome }) => outcome[0])
       .join(''),
   ).toBe('ppfsfeeef');
   for (const file of [save('pytest.log', stdout), junit]) {
