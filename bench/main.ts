@@ -1,6 +1,8 @@
 // npm run bench [-- NAME...]. Exits 1 when a figure is over its limit.
 import { cpus } from 'node:os';
 import { type Figure, formatFigure, isOverLimit } from './figure.js';
+import { benchLeakGate } from './leak-gate.js';
+import { benchLedger } from './ledger.js';
 import { benchPatterns } from './patterns/main.js';
 import { benchHarness, benchProbe } from './probe.js';
 import { benchScale } from './scale.js';
@@ -11,6 +13,8 @@ import { benchTracer } from './tracer.js';
 const BENCHMARKS: Record<string, () => Promise<Figure[]>> = {
   probe: benchProbe,
   harness: benchHarness,
+  'leak-gate': benchLeakGate,
+  ledger: benchLedger,
   patterns: benchPatterns,
   scale: benchScale,
   scan: benchScan,

@@ -1,0 +1,62 @@
+// The ledger under load, on the simulator: its size follows what is live, not how long the program ran.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { caseFolder, TRY_FILES } from '../harness/record/layout.js';
+import type { RunRecord } from '../harness/record/schema.js';
+import { inScratch } from '../harness/scratch.js';
+import type { Figure } from './figure.js';
+import { measureCli } from './measure.js';
+import { buildBenchProgram } from './native.js';
+
+/** Runs a program a number of times, then prints the disk that the case takes, before the harness tidies it. */
+const REPEAT = `const [times, file, ...args] = process.argv.slice(1);
+for (let run = 0; run < times; run++) child_process.execFileSync(file, args);
+const folder = process.env.PINPROBE_CASE_FOLDER;
+const sizes = fs.readdirSync(folder).map((name) => fs.statSync(folder + '/' + name).size);
+console.log(sizes.reduce((sum, size) => sum + size));`;
+
+type Limits = { seconds?: number; diskMiB?: number };
+
+export function benchLedger(): Promise<Figure[]> {
+  return inScratch('bench', async (folder) => {
+    const program = await buildBenchProgram('pins', folder);
+    const out = join(folder, 'out');
+    async function measure(
+      name: string,
+      processes: number,
+      pins: number,
+      live: number,
+      limits: Limits,
+    ): Promise<Figure[]> {
+      const command = [process.execPath, '-e', REPEAT, String(processes), program, String(pins), String(live)];
+      const { stdout, durationMs, peakMiB } = await measureCli([
+        'exec',
+        '--simulate',
+        '--json',
+        '--out',
+        out,
+        '--name',
+        'pins',
+        '--',
+        ...command,
+      ]);
+      const [first] = (JSON.parse(stdout) as RunRecord).cases;
+      const pinned = first?.program?.pinned;
+      if (!first || !pinned?.complete || pinned.holders[0]?.count !== live)
+        throw new Error(`${name}: the ledger does not show ${live} buffers.`);
+      const diskBytes = Number(readFileSync(join(out, caseFolder(first), TRY_FILES.output), 'utf8'));
+      return [
+        { name: `${name}: time`, value: durationMs / 1000, unit: 's', limit: limits.seconds },
+        { name: `${name}: disk`, value: diskBytes / 2 ** 20, unit: 'MiB', limit: limits.diskMiB },
+        { name: `${name}: peak memory`, value: peakMiB, unit: 'MiB', limit: 200 },
+      ];
+    }
+    // The first run may have to compile the probe, the simulator and the tracer.
+    await measure('warm-up', 1, 1, 1, {});
+    return [
+      ...(await measure('10 million pins, 1,000 live', 1, 10_000_000, 1000, { diskMiB: 64 })),
+      ...(await measure('a million live buffers', 1, 1_000_000, 1_000_000, { seconds: 10 })),
+      ...(await measure('1,000 short processes', 1000, 20, 10, { diskMiB: 100 })),
+    ];
+  });
+}
