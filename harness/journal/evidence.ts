@@ -3,6 +3,7 @@ import {
   type Evidence,
   EXPERIMENTS,
   type Experiment,
+  evidenceSchema,
   RESERVERS,
   type Reservation,
   reservationSchema,
@@ -15,6 +16,7 @@ import type { Journal } from './read.js';
 export function readEvidence({ notes, records }: { notes: Notes; records: Journal['records'] }): Evidence {
   const failure = snapshotNotes(notes, 'failure');
   const location = notes.get('request.location');
+  const firstUse = evidenceSchema.shape.firstUse.safeParse(notes.get('request.firstUse')).data;
   const experiments = readExperiments(notes);
   const driverLog = notes.get('driver.log');
   const cutShortAt = records.findLast(({ forEvidence, status }) => forEvidence && status === null)?.api;
@@ -22,6 +24,7 @@ export function readEvidence({ notes, records }: { notes: Notes; records: Journa
     start: snapshotNotes(notes, 'start') ?? {},
     ...(failure && { failure }),
     ...((location === 'host' || location === 'device') && { location }),
+    ...(firstUse && { firstUse }),
     ...(experiments.length > 0 && { experiments }),
     ...(driverLog && { driverLog }),
     ...(cutShortAt && { cutShortAt }),

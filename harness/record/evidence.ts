@@ -48,7 +48,7 @@ export const snapshotSchema = z.object({
   /** `ulimit -v`. */
   addressSpaceLimit: limit,
   largestHole: figure,
-  /** The same two figures below 1 TiB, which is all that some Windows driver models can address. */
+  /** The same two below 1 TiB, all that some Windows driver models can address. On Linux, only once a quarter is used. */
   lowAddressSpaceUsed: figure,
   lowLargestHole: figure,
   resident: figure,
@@ -79,6 +79,19 @@ export const snapshotSchema = z.object({
   livePinnedBytes: figure,
   /** The address space that one uncapped pool was seen to take in this process. */
   uncappedPoolReservation: figure,
+  /** The same for a pool with the cap that the failed call asked for. */
+  cappedPoolReservation: figure,
+  /** The address space that these were seen to take: the devices' default pools, graph pools and the host's default pools. */
+  devicePoolSpace: figure,
+  graphPoolSpace: figure,
+  hostPoolSpace: figure,
+  /** The same for the live pools that the process created, and its ranges from cuMemAddressReserve. */
+  cappedPoolSpace: figure,
+  uncappedPoolSpace: figure,
+  rangeSpace: figure,
+  /** The buffers and pools that it has made, and how many of them since it last held more than ever before. */
+  pins: figure,
+  pinsSinceHigh: figure,
   /** Stream-ordered frees issued since the last synchronize. */
   pendingFrees: figure,
   /** `--refuse-above`, where that is why the call failed. */
@@ -115,6 +128,8 @@ const experimentSchema = z.object({
 });
 export type Experiment = z.infer<typeof experimentSchema>;
 
+export const RESERVERS = ['device-pool', 'graph-pool', 'host-pool'] as const;
+
 export const evidenceSchema = z.object({
   /** Before the first driver call. Its GPU figures come from a separate process at the start of the run. */
   start: snapshotSchema,
@@ -122,6 +137,8 @@ export const evidenceSchema = z.object({
   failure: snapshotSchema.optional(),
   /** Where the failed call wanted memory. */
   location: z.enum(['host', 'device']).optional(),
+  /** The driver's own pool that the failed call was the first to use, and so had to reserve. Absent when not known. */
+  firstUse: z.enum([...RESERVERS, 'none']).optional(),
   experiments: z.array(experimentSchema).optional(),
   driverLog: z.string().optional(),
   /** The query or experiment that hung or crashed, which ended the collection. */
@@ -159,8 +176,6 @@ export const sweepSchema = z.object({
   refusedWith: z.number().nullable(),
 });
 export type Sweep = z.infer<typeof sweepSchema>;
-
-export const RESERVERS = ['device-pool', 'graph-pool', 'host-pool'] as const;
 
 /** The address space that a pool took at its first use. */
 export const reservationSchema = z.object({

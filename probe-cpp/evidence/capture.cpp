@@ -7,12 +7,33 @@ namespace pinprobe::evidence {
 
 using journal::kEvidence;
 
+namespace {
+
+void noteReservations(journal::Journal& journal, const Reservations& reservations,
+                      const std::optional<Reserver>& wanted) {
+  // By Reserver::Kind.
+  constexpr const char* kTotals[] = {"devicePoolSpace", "graphPoolSpace", "hostPoolSpace", "cappedPoolSpace",
+                                     "uncappedPoolSpace"};
+  constexpr const char* kDriversOwn[] = {"device-pool", "graph-pool", "host-pool"};
+  journal::FigureNotes notes(journal, "failure");
+  for (int kind = Reserver::DevicePool; kind <= Reserver::Uncapped; ++kind) {
+    notes.figure(kTotals[kind], reservations.totalOf(static_cast<Reserver::Kind>(kind)));
+  }
+  const uint64_t seen = wanted ? reservations.sizeOf(*wanted) : os::kUnavailable;
+  if (wanted && wanted->kind == Reserver::Capped) notes.figure("cappedPoolReservation", seen);
+  const bool isFirstUse = wanted && wanted->isDriversOwn() && seen == os::kUnavailable;
+  journal.note("request", "firstUse", isFirstUse ? kDriversOwn[wanted->kind] : "none");
+}
+
+}  // namespace
+
 void captureCounters(journal::Journal& journal, const char* section) {
   journal::FigureNotes notes(journal, section);
   os::collectCounters(notes);
 }
 
-void captureResources(journal::Journal& journal, const Ledger& ledger, const Request& request) {
+void captureResources(journal::Journal& journal, const Ledger& ledger, const Reservations& reservations,
+                      const Request& request) {
   captureCounters(journal, "failure");
   journal::FigureNotes notes(journal, "failure");
   notes.figure("livePools", ledger.pools);
@@ -21,6 +42,10 @@ void captureResources(journal::Journal& journal, const Ledger& ledger, const Req
   notes.figure("livePinnedBytes", ledger.pinnedBytes);
   notes.figure("pendingFrees", ledger.pendingFrees);
   notes.figure("uncappedPoolReservation", ledger.uncappedPoolReservation);
+  notes.figure("pins", ledger.growth.pins);
+  notes.figure("pinsSinceHigh", ledger.growth.pins - ledger.growth.pinsAtHigh);
+  noteReservations(journal, reservations, request.reserver);
+  if (ledger.rangeBytes) notes.figure("rangeSpace", ledger.rangeBytes);
   if (request.poolCap) notes.figure("poolCap", *request.poolCap ? *request.poolCap : os::kUnlimited);
   if (request.onHost) journal.note("request", "location", *request.onHost ? "host" : "device");
 }

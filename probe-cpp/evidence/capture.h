@@ -6,10 +6,25 @@
 
 #include "../driver/api.h"
 #include "../journal/journal.h"
+#include "reservations.h"
 
 namespace pinprobe::evidence {
 
-// What the process holds, by its own count.
+// Tells holdings that still grow from a working set that has levelled off.
+struct Growth {
+  uint64_t pins = 0;  // buffers and pools made
+  uint64_t pinsAtHigh = 0;
+  uint64_t mostBytes = 0, mostPools = 0;
+
+  void notePin(uint64_t heldBytes, uint64_t heldPools) {
+    ++pins;
+    if (heldBytes > mostBytes || heldPools > mostPools) pinsAtHigh = pins;
+    if (heldBytes > mostBytes) mostBytes = heldBytes;
+    if (heldPools > mostPools) mostPools = heldPools;
+  }
+};
+
+// What the process holds, by its own count. Pools are those that it created.
 struct Ledger {
   uint64_t pools = 0;
   uint64_t uncappedPools = 0;
@@ -17,10 +32,13 @@ struct Ledger {
   uint64_t pinnedBytes = 0;
   uint64_t pendingFrees = 0;
   uint64_t uncappedPoolReservation = os::kUnavailable;
+  uint64_t rangeBytes = 0;  // from cuMemAddressReserve
+  Growth growth;
 
   void addBuffer(uint64_t bytes) {
     ++buffers;
     pinnedBytes += bytes;
+    growth.notePin(pinnedBytes, pools);
   }
   void removeBuffer(uint64_t bytes) {
     --buffers;
@@ -33,6 +51,7 @@ struct Request {
   std::optional<bool> onHost;
   cu::Pool pool = nullptr;
   std::optional<uint64_t> poolCap;  // 0 for none
+  std::optional<Reserver> reserver = {};
 };
 
 // Makes one journaled call whose failure is only an answer. `call` returns a status.
@@ -56,7 +75,8 @@ bool ask(journal::Journal& journal, uint16_t flags, const char* name, Function f
 // Notes the OS's counters under `section`.
 void captureCounters(journal::Journal& journal, const char* section);
 // The OS's counters and the ledger. Makes no driver call.
-void captureResources(journal::Journal& journal, const Ledger& ledger, const Request& request);
+void captureResources(journal::Journal& journal, const Ledger& ledger, const Reservations& reservations,
+                      const Request& request);
 // The driver's name and text for a status, as `section.statusName` and `section.statusText`.
 void captureStatusName(journal::Journal& journal, const cu::Api& api, const char* section, cu::Status status);
 void captureDriverLog(journal::Journal& journal, const cu::Api& api);

@@ -157,11 +157,12 @@ class Laboratory {
   uint64_t addressSpaceNeeded() const {
     if (name_ == "cuMemPoolCreate") {
       const uint64_t cap = call_.in[2].raw;
-      if (cap != 0) return cap < kImpossibleBytes ? 2 * roundUp(cap, 32 * kMiB) : 0;
-      const uint64_t seen = session_.ledger.uncappedPoolReservation;
+      const bool onHost = call_.in[0].asInt() != cu::kLocationDevice;
+      const uint64_t seen = session_.reservations.sizeOf(evidence::Reserver::created(onHost, cap));
       if (seen != os::kUnavailable) return roundUp(seen, 2 * kMiB);
+      if (cap != 0) return cap < kImpossibleBytes ? 2 * roundUp(cap, 32 * kMiB) : 0;
       const auto memory = os::hostMemory();
-      return memory && call_.in[0].asInt() != cu::kLocationDevice ? roundUp(2 * memory->total, 2 * kMiB) : 0;
+      return memory && onHost ? roundUp(2 * memory->total, 2 * kMiB) : 0;
     }
     const bool reserves = name_ == "cuMemHostAlloc" || name_ == "cuMemAlloc" || name_ == "cuMemAddressReserve";
     return reserves && bytes_ < kImpossibleBytes ? roundUp(bytes_, 2 * kMiB) : 0;

@@ -96,6 +96,7 @@ cu::Status Session::record(const Step& step, Call& call, uint16_t flags) {
   admit(step, call, entry.bytes);
 
   journal::Record& slot = journal.begin(entry);
+  failedReserver.reset();
   const cu::Status status = step.definition.run(*this, call);
   // A helper outlives a killed probe by a moment. A call that fails for want of the probe is no fault of the driver.
   if (status != cu::kSuccess && options.isHelper() && options.parent &&
@@ -126,8 +127,9 @@ void Session::admit(const Step& step, const Call& call, uint64_t bytes) {
 void Session::fail(const Step& step, const Call& call, cu::Status status) {
   journal.recordFailure(journal::FailureKind::Status, lastRecord_);
   const bool outOfMemory = status == cu::kOutOfMemory;
-  const evidence::Request request = requestOf(step, call);
-  if (outOfMemory) evidence::captureResources(journal, ledger, request);
+  evidence::Request request = requestOf(step, call);
+  request.reserver = failedReserver;
+  if (outOfMemory) evidence::captureResources(journal, ledger, reservations, request);
   if (cycle == journal::kNoCycle) {
     std::fprintf(stderr, "%s failed with status %d (plan line %" PRIu32 ")\n", step.api.text, status, line);
   } else {

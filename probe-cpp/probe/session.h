@@ -35,11 +35,17 @@ class Session {
   [[noreturn]] void stopAtFloor(uint64_t requestBytes);
   [[noreturn]] void end(journal::Ending ending, std::string_view message = {});
 
+  // From the steps so far, since asking the driver would add a call to the case.
+  cu::Device currentDevice() const { return pushedDevices.empty() ? 0 : pushedDevices.back(); }
+
   const Options& options;
   journal::Journal& journal;
   void* library = nullptr;
   cu::Api api;
   evidence::Ledger ledger;
+  evidence::Reservations reservations;
+  std::optional<evidence::Reserver> failedReserver;  // the pool that the failed call created or used
+  std::vector<cu::Device> pushedDevices;             // that of each context on the thread's stack
   Registrations registrations;
   const Floor floor;
   int32_t cycle = journal::kNoCycle;

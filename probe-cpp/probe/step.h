@@ -15,7 +15,7 @@ class Session;
 // A number, or a handle with what the probe knows about it.
 struct Value {
   uint64_t raw = 0;
-  uint64_t size = 0;  // a buffer's length, or a pool's cap (0 for none)
+  uint64_t size = 0;  // a buffer's length, a pool's cap (0 for none), or a context's device
   bool onHost = false;
 
   template <typename Pointer>

@@ -48,7 +48,15 @@ cu::Status allocateOnDevice(Session& session, Call& call) {
 cu::Status reserveAddresses(Session& session, Call& call) {
   cu::Address address = 0;
   const cu::Status status = session.api.cuMemAddressReserve(&address, call.in[0].raw, 0, 0, 0);
-  if (status == cu::kSuccess) call.out = {address, call.in[0].raw, false};
+  if (status != cu::kSuccess) return status;
+  call.out = {address, call.in[0].raw, false};
+  session.ledger.rangeBytes += call.out.size;
+  return status;
+}
+
+cu::Status freeAddresses(Session& session, Call& call) {
+  const cu::Status status = session.api.cuMemAddressFree(call.in[0].raw, call.in[0].size);
+  if (status == cu::kSuccess) session.ledger.rangeBytes -= call.in[0].size;
   return status;
 }
 
@@ -76,8 +84,7 @@ std::vector<StepDefinition> bufferSteps() {
       {"device-memory = cuMemAlloc size:size", allocateOnDevice},
       {"cuMemFree buffer:device-memory!", [](Session& s, Call& c) { return s.api.cuMemFree(c.in[0].raw); }},
       {"reservation = cuMemAddressReserve size:size", reserveAddresses},
-      {"cuMemAddressFree range:reservation!",
-       [](Session& s, Call& c) { return s.api.cuMemAddressFree(c.in[0].raw, c.in[0].size); }},
+      {"cuMemAddressFree range:reservation!", freeAddresses},
       {"cuMemcpyHtoDAsync to:device-memory from:pooled|pinned|pages offset:size=0 size:size "
        "stream:stream|legacy(1)|per-thread(2)=legacy",
        copyToDevice},

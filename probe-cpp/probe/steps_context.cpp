@@ -25,6 +25,24 @@ cu::Status retireFrees(Session& session, cu::Status status) {
   return status;
 }
 
+cu::Status retainContext(Session& session, Call& call) {
+  const cu::Status status = giveNumber(call, session.api.cuDevicePrimaryCtxRetain, call.in[0].asInt());
+  if (status == cu::kSuccess) call.out.size = call.in[0].raw;
+  return status;
+}
+
+cu::Status pushContext(Session& session, Call& call) {
+  const cu::Status status = session.api.cuCtxPushCurrent(call.in[0].as<cu::Context>());
+  if (status == cu::kSuccess) session.pushedDevices.push_back(static_cast<cu::Device>(call.in[0].size));
+  return status;
+}
+
+cu::Status popContext(Session& session, Call& call) {
+  const cu::Status status = giveNumber(call, session.api.cuCtxPopCurrent);
+  if (status == cu::kSuccess && !session.pushedDevices.empty()) session.pushedDevices.pop_back();
+  return status;
+}
+
 }  // namespace
 
 std::vector<StepDefinition> contextSteps() {
@@ -35,13 +53,11 @@ std::vector<StepDefinition> contextSteps() {
        [](Session& s, Call& c) { return giveNumber(c, s.api.cuDeviceGet, c.in[0].asInt()); }},
       {"value = cuDeviceGetAttribute attribute:number|host-numa-id(134) device:device",
        [](Session& s, Call& c) { return giveNumber(c, s.api.cuDeviceGetAttribute, c.in[0].asInt(), c.in[1].asInt()); }},
-      {"context = cuDevicePrimaryCtxRetain device:device",
-       [](Session& s, Call& c) { return giveNumber(c, s.api.cuDevicePrimaryCtxRetain, c.in[0].asInt()); }},
+      {"context = cuDevicePrimaryCtxRetain device:device", retainContext},
       {"cuDevicePrimaryCtxRelease device:device",
        [](Session& s, Call& c) { return s.api.cuDevicePrimaryCtxRelease(c.in[0].asInt()); }},
-      {"cuCtxPushCurrent context:context",
-       [](Session& s, Call& c) { return s.api.cuCtxPushCurrent(c.in[0].as<cu::Context>()); }},
-      {"cuCtxPopCurrent", [](Session& s, Call& c) { return giveNumber(c, s.api.cuCtxPopCurrent); }},
+      {"cuCtxPushCurrent context:context", pushContext},
+      {"cuCtxPopCurrent", popContext},
       {"device = cuCtxGetDevice", [](Session& s, Call& c) { return giveNumber(c, s.api.cuCtxGetDevice); }},
       {"cuCtxSynchronize", [](Session& s, Call&) { return retireFrees(s, s.api.cuCtxSynchronize()); }},
       {"stream = cuStreamCreate flags:blocking(0)|nonblocking(1)=nonblocking",

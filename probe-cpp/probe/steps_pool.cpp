@@ -12,29 +12,40 @@ cu::Location locationOf(const Call& call) {
   return {type, type == cu::kLocationHost ? id : std::max(id, 0)};
 }
 
+template <typename DriverCall>
+cu::Status measuring(Session& session, const evidence::Reserver& reserver, DriverCall call) {
+  const uint64_t before = session.reservations.beforeCall(reserver);
+  const cu::Status status = call();
+  session.reservations.afterCall(reserver, before, status == cu::kSuccess);
+  if (status != cu::kSuccess) session.failedReserver = reserver;
+  return status;
+}
+
 cu::Status createPool(Session& session, Call& call) {
   cu::PoolProps props{};
   props.allocType = cu::kAllocationPinned;
   props.location = locationOf(call);
   props.maxSize = call.in[2].raw;
-  evidence::Ledger& ledger = session.ledger;
-  const bool measure = props.maxSize == 0 && ledger.uncappedPoolReservation == os::kUnavailable;
-  const uint64_t before = measure ? os::usage().addressSpace : 0;
+  const bool onHost = props.location.type != cu::kLocationDevice;
+  const auto reserver = evidence::Reserver::created(onHost, props.maxSize);
 
   cu::Pool pool = nullptr;
-  const cu::Status status = session.api.cuMemPoolCreate(&pool, &props);
+  const cu::Status status = measuring(session, reserver, [&] { return session.api.cuMemPoolCreate(&pool, &props); });
   if (status != cu::kSuccess) return status;
-  call.out = handle(pool, props.maxSize, props.location.type != cu::kLocationDevice);
-  ++ledger.pools;
-  if (props.maxSize == 0) ++ledger.uncappedPools;
-  const uint64_t after = measure ? os::usage().addressSpace : 0;
-  if (after > before && after != os::kUnavailable) ledger.uncappedPoolReservation = after - before;
+  call.out = handle(pool, props.maxSize, onHost);
+  session.reservations.count(reserver, 1);
+  evidence::Ledger& ledger = session.ledger;
+  ledger.growth.notePin(ledger.pinnedBytes, ++ledger.pools);
+  if (props.maxSize != 0) return status;
+  ++ledger.uncappedPools;
+  ledger.uncappedPoolReservation = session.reservations.sizeOf(reserver);
   return status;
 }
 
 cu::Status destroyPool(Session& session, Call& call) {
   const cu::Status status = session.api.cuMemPoolDestroy(call.in[0].as<cu::Pool>());
   if (status != cu::kSuccess) return status;
+  session.reservations.count(evidence::Reserver::created(call.in[0].onHost, call.in[0].size), -1);
   --session.ledger.pools;
   if (call.in[0].size == 0) --session.ledger.uncappedPools;
   return status;
@@ -43,14 +54,18 @@ cu::Status destroyPool(Session& session, Call& call) {
 cu::Status getDefaultPool(Session& session, Call& call) {
   cu::Location location = locationOf(call);
   cu::Pool pool = nullptr;
-  const cu::Status status = session.api.cuMemGetDefaultMemPool(&pool, &location, cu::kAllocationPinned);
+  const cu::Status status = measuring(session, evidence::Reserver::defaultAt(location), [&] {
+    return session.api.cuMemGetDefaultMemPool(&pool, &location, cu::kAllocationPinned);
+  });
   if (status == cu::kSuccess) call.out = handle(pool, 0, location.type != cu::kLocationDevice);
   return status;
 }
 
 cu::Status getDevicePool(Session& session, Call& call) {
+  const cu::Device device = call.in[0].asInt();
   cu::Pool pool = nullptr;
-  const cu::Status status = session.api.cuDeviceGetDefaultMemPool(&pool, call.in[0].asInt());
+  const cu::Status status = measuring(session, {evidence::Reserver::DevicePool, device, 0},
+                                      [&] { return session.api.cuDeviceGetDefaultMemPool(&pool, device); });
   if (status == cu::kSuccess) call.out = handle(pool);
   return status;
 }
@@ -86,7 +101,9 @@ cu::Status allocateFromPool(Session& session, Call& call) {
 
 cu::Status allocateFromDevicePool(Session& session, Call& call) {
   cu::Address address = 0;
-  const cu::Status status = session.api.cuMemAllocAsync(&address, call.in[0].raw, call.in[1].as<cu::Stream>());
+  const cu::Status status = measuring(session, {evidence::Reserver::DevicePool, session.currentDevice(), 0}, [&] {
+    return session.api.cuMemAllocAsync(&address, call.in[0].raw, call.in[1].as<cu::Stream>());
+  });
   if (status == cu::kSuccess) call.out = {address, call.in[0].raw, false};
   return status;
 }
@@ -105,7 +122,9 @@ cu::Status addAllocationNode(Session& session, Call& call) {
   params.poolProps.location = {cu::kLocationDevice, call.in[2].asInt()};
   params.bytesize = call.in[1].raw;
   cu::GraphNode node = nullptr;
-  return session.api.cuGraphAddMemAllocNode(&node, call.in[0].as<cu::Graph>(), nullptr, 0, &params);
+  return measuring(session, {evidence::Reserver::GraphPool, call.in[2].asInt(), 0}, [&] {
+    return session.api.cuGraphAddMemAllocNode(&node, call.in[0].as<cu::Graph>(), nullptr, 0, &params);
+  });
 }
 
 cu::Status freeToPool(Session& session, Call& call) {

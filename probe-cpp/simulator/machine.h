@@ -67,6 +67,7 @@ struct Machine {
   std::map<cu::PhysicalHandle, Physical> physical;
   std::map<cu::Address, Mapping> mappings;
   std::set<cu::Graph> graphs;
+  std::set<cu::Stream> capturing;
   std::map<cu::Device, cu::Address> graphPools;
   AddressSpace space;
   PinHeap pinHeap{space};
@@ -97,6 +98,8 @@ struct Machine {
   void shrinkPool(PoolState& pool, uint64_t keep);
   // Removes a destroyed pool, once nothing in it is allocated or waiting to be freed.
   void dropIfUnused(cu::Pool handle);
+  // Addresses for a graph's allocation. The first on a device reserves that device's graph pool.
+  cu::Status takeFromGraphPool(cu::Device device, uint64_t size, cu::Address* address);
 };
 
 Machine& machine();

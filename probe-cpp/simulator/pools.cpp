@@ -198,8 +198,10 @@ PINPROBE_EXPORT cu::Status cuMemAllocAsync(cu::Address* address, size_t size, cu
   noteStream(stream);
   SimulatedCall call("cuMemAllocAsync", Needs::Context, {size, addressOf(stream)});
   return call.run([&](Machine& state) {
+    const cu::Device device = state.contexts.at(currentContext());
+    if (state.capturing.count(stream)) return state.takeFromGraphPool(device, size, address);
     cu::Pool pool = nullptr;
-    const cu::Status status = findDefaultPool(state, {cu::kLocationDevice, state.contexts.at(currentContext())}, &pool);
+    const cu::Status status = findDefaultPool(state, {cu::kLocationDevice, device}, &pool);
     return status != cu::kSuccess ? status : allocateIn(state, pool, address, size, stream, call);
   });
 }

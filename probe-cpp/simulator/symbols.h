@@ -15,6 +15,19 @@ struct PhysicalProps {
   unsigned char allocFlags[8];
 };
 
+struct EdgeData {
+  unsigned char fields[8];
+};
+
+// Only an allocation node's parameters are spelled out.
+struct NodeParams {
+  int type;
+  int reserved[3];
+  AllocNodeParams alloc;
+  long long rest[15];
+};
+constexpr int kNodeEmpty = 5, kNodeAllocation = 10;
+
 // Calls that users' programs make and the probe does not, in the form of PINPROBE_FUNCTIONS.
 #define PINPROBE_PROGRAM_FUNCTIONS(X)                                                                     \
   X(cuDevicePrimaryCtxReset, cuDevicePrimaryCtxReset_v2, 12000, (Device))                                 \
@@ -27,7 +40,11 @@ struct PhysicalProps {
   X(cuMemMap, cuMemMap, 12000, (Address, size_t, size_t, PhysicalHandle, unsigned long long))             \
   X(cuMemUnmap, cuMemUnmap, 12000, (Address, size_t))                                                     \
   X(cuMemRelease, cuMemRelease, 12000, (PhysicalHandle))                                                  \
-  X(cuMemRetainAllocationHandle, cuMemRetainAllocationHandle, 12000, (PhysicalHandle*, void*))
+  X(cuMemRetainAllocationHandle, cuMemRetainAllocationHandle, 12000, (PhysicalHandle*, void*))            \
+  X(cuStreamBeginCapture, cuStreamBeginCapture_v2, 12000, (Stream, int))                                  \
+  X(cuStreamEndCapture, cuStreamEndCapture, 12000, (Stream, Graph*))                                      \
+  X(cuGraphAddNode, cuGraphAddNode_v2, 12030,                                                             \
+    (GraphNode*, Graph, const GraphNode*, const EdgeData*, size_t, NodeParams*))
 
 // Other exports of calls that are listed already.
 #define PINPROBE_VARIANT_FUNCTIONS(X)                                        \

@@ -72,6 +72,43 @@ void allocateRows(const AllocatePitch& given, Decoded& call) {
 
 void reserve(const Allocate& given, Decoded& call) { askFor(call, given.made, given.size, std::nullopt); }
 
+void reserveRange(const Allocate& given, Decoded& call) {
+  reserve(given, call);
+  call.effect = Effect::ReserveRange;
+}
+
+void freeRange(const HandleAndSize& given, Decoded& call) {
+  release<Effect::FreeRange>({given.handle}, call);
+  call.length = given.size;
+}
+
+void addAllocationNode(const AddAllocNode& given, Decoded& call) {
+  if (!given.params) return;
+  const int device = given.params->poolProps.location.id;
+  askFor(call, nullptr, given.params->bytesize, false);
+  setArguments(call, {given.graph, given.params->bytesize, widen(device)});
+  call.reserver = evidence::Reserver{evidence::Reserver::GraphPool, device, 0};
+}
+
+template <typename Parameters>
+void addNode(const Parameters& given, Decoded& call) {
+  static const journal::ApiName step = journal::apiName("cuGraphAddMemAllocNode");
+  if (!given.params || given.params->type != kAllocationNode) {
+    call.effect = Effect::OtherNode;
+    return;
+  }
+  call.entry.api = &step;
+  addAllocationNode({nullptr, given.graph, nullptr, 0, &given.params->alloc}, call);
+}
+
+template <Effect effect>
+void capture(const Handle& given, Decoded& call) {
+  setArguments(call, {onStream(call, given.handle)});
+  call.effect = effect;
+}
+
+void setPool(const void*, Decoded& call) { call.effect = Effect::SetPool; }
+
 void createPhysical(const CreatePhysical& given, Decoded& call) {
   if (!given.props) return;
   const cu::Location location = given.props->location;
@@ -123,6 +160,7 @@ void lookUpPool(Decoded& call, const uint64_t* made, cu::Location location) {
   call.made = made;
   call.onHost = location.type != cu::kLocationDevice;
   call.poolCap = 0;
+  call.reserver = evidence::Reserver::defaultAt(location);
   call.effect = Effect::FindPool;
 }
 
@@ -141,6 +179,7 @@ void createPool(const CreatePool& given, Decoded& call) {
   lookUpPool(call, given.made, location);
   setArguments(call, {widen(location.type), widen(location.id), given.props->maxSize});
   call.poolCap = given.props->maxSize;
+  call.reserver = evidence::Reserver::created(*call.onHost, *call.poolCap);
   call.effect = Effect::CreatePool;
 }
 
@@ -208,8 +247,8 @@ constexpr Known kKnown[] = {
     {"cuMemAllocPitch_v2", decodeAs<AllocatePitch, allocateRows>},
     {"cuMemAllocManaged", decodeAs<Allocate, reserve>},
     {"cuMemFree_v2", decodeAs<Handle, release<Effect::Free>>},
-    {"cuMemAddressReserve", decodeAs<Allocate, reserve>},
-    {"cuMemAddressFree", decodeAs<Handle, takeHandle>},
+    {"cuMemAddressReserve", decodeAs<Allocate, reserveRange>},
+    {"cuMemAddressFree", decodeAs<HandleAndSize, freeRange>},
     {"cuMemCreate", decodeAs<CreatePhysical, createPhysical>},
     {"cuMemRelease", decodeAs<Handle, release<Effect::ReleasePhysical>>},
     {"cuMemRetainAllocationHandle", decodeAs<RetainHandle, retainPhysical>},
@@ -224,6 +263,14 @@ constexpr Known kKnown[] = {
     {"cuMemGetMemPool", decodeAs<PoolAt, findPool>, "cuMemGetDefaultMemPool"},
     {"cuDeviceGetDefaultMemPool", decodeAs<OnDevice, findDevicePool>},
     {"cuDeviceGetMemPool", decodeAs<OnDevice, findDevicePool>, "cuDeviceGetDefaultMemPool"},
+    {"cuDeviceSetMemPool", setPool},
+    {"cuMemSetMemPool", setPool},
+    {"cuGraphAddMemAllocNode", decodeAs<AddAllocNode, addAllocationNode>},
+    {"cuGraphAddNode", decodeAs<AddNode, addNode<AddNode>>},
+    {"cuGraphAddNode_v2", decodeAs<AddNodeWithEdges, addNode<AddNodeWithEdges>>},
+    {"cuStreamBeginCapture_v2", decodeAs<Handle, capture<Effect::BeginCapture>>},
+    {"cuStreamBeginCaptureToGraph", decodeAs<Handle, capture<Effect::BeginCapture>>},
+    {"cuStreamEndCapture", decodeAs<Handle, capture<Effect::EndCapture>>},
     {"cuMemPoolSetAccess", decodeAs<SetAccess, setAccess>},
     {"cuMemPoolSetAttribute", decodeAs<PoolAttribute, setAttribute>},
     {"cuMemPoolGetAttribute", decodeAs<PoolAttribute, getAttribute>},
@@ -239,12 +286,14 @@ constexpr Known kKnown[] = {
 };
 
 // The other calls that take or give back much memory. Only their names and statuses are recorded.
-constexpr std::string_view kMemoryPrefixes[] = {"cuMemAlloc",         "cuMemFree",           "cuMemHostAlloc",
-                                                "cuMemMap",           "cuMemSetAccess",      "cuMemImport",
-                                                "cuMemPoolImport",    "cuMemSetMemPool",     "cuDeviceSetMemPool",
-                                                "cuArrayCreate",      "cuArray3DCreate",     "cuMipmappedArrayCreate",
-                                                "cuIpcOpenMemHandle", "cuIpcCloseMemHandle", "cuCtxCreate",
-                                                "cuCtxDestroy",       "cuCtxSetLimit",       "cuDevicePrimaryCtxReset",
+constexpr std::string_view kMemoryPrefixes[] = {"cuMemAlloc",         "cuMemFree",
+                                                "cuMemHostAlloc",     "cuMemMap",
+                                                "cuMemSetAccess",     "cuMemImport",
+                                                "cuMemPoolImport",    "cuArrayCreate",
+                                                "cuArray3DCreate",    "cuMipmappedArrayCreate",
+                                                "cuIpcOpenMemHandle", "cuIpcCloseMemHandle",
+                                                "cuCtxCreate",        "cuCtxDestroy",
+                                                "cuCtxSetLimit",      "cuDevicePrimaryCtxReset",
                                                 "cuGraphInstantiate", "cuModuleLoad"};
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string_view>
 
+#include "../evidence/reservations.h"
 #include "../journal/journal.h"
 
 namespace pinprobe::tracer {
@@ -26,6 +27,12 @@ enum class Effect {
   OnStream,
   FreeAsync,
   Synchronize,
+  ReserveRange,
+  FreeRange,
+  SetPool,
+  BeginCapture,
+  EndCapture,
+  OtherNode,  // a graph node that allocates nothing
 };
 
 struct Decoded {
@@ -39,6 +46,7 @@ struct Decoded {
   uint64_t stream = 0;               // 0 for all
   std::optional<bool> onHost;
   std::optional<uint64_t> poolCap;
+  std::optional<evidence::Reserver> reserver;  // where the parameters alone tell
 };
 
 using Decoder = void (*)(const void* parameters, Decoded& call);

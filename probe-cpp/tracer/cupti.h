@@ -17,6 +17,7 @@ constexpr uint32_t kContextEnding = 2;  // in that domain. Its data start with t
 constexpr int kEnter = 0;
 constexpr int kExit = 1;
 constexpr int kRelaxedCapture = 2;
+constexpr int kAllocationNode = 10;
 // Callback ids are found by name, so a newer CUPTI needs no change here. CUDA 13.0 has 807.
 constexpr uint32_t kMostIds = 2048;
 
@@ -59,6 +60,10 @@ struct OfDevice { cu::Device device; };
 struct SetAccess { uint64_t pool; const cu::AccessDesc* list; size_t count; };
 struct PoolAttribute { uint64_t pool; int attribute; const void* value; };
 struct CreateStream { uint64_t* made; unsigned flags; };
+struct AddAllocNode { void* made; uint64_t graph; void* dependencies; size_t count; const cu::AllocNodeParams* params; };
+struct NodeParams { int type; int reserved[3]; cu::AllocNodeParams alloc; };
+struct AddNode { void* made; uint64_t graph; void* dependencies; size_t count; const NodeParams* params; };
+struct AddNodeWithEdges { void* made; uint64_t graph; void* dependencies; void* edges; size_t count; const NodeParams* params; };
 // clang-format on
 
 }  // namespace pinprobe::cupti

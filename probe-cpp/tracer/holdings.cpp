@@ -42,6 +42,10 @@ const Holdings::Changes& Holdings::apply(const Decoded& call, const Success& suc
       if (call.stream == 0) pendingFrees_.clear();
       pendingFrees_.erase(call.stream);
       break;
+    case Effect::ReserveRange: rangeBytes_ += call.entry.bytes; break;
+    case Effect::FreeRange: rangeBytes_ -= std::min(rangeBytes_, call.length); break;
+    case Effect::SetPool: hasSetPool_ = true; break;
+    case Effect::BeginCapture: capturing_.insert(call.stream); break;
     default: applyToPhysical(call, success);
   }
   return changes_;
@@ -134,6 +138,11 @@ void Holdings::noteChange(const Holding& holding, int sign) {
   const int64_t bytes = isPool ? 0 : sign * static_cast<int64_t>(holding.bytes);
   change->bytes += bytes;
   pinnedBytes_ += static_cast<uint64_t>(bytes);
+  if (isPool) {
+    createdPools_ += static_cast<uint64_t>(sign);
+    reservations.count(evidence::Reserver::created(holding.onHost, holding.bytes), sign);
+  }
+  if (sign > 0) growth_.notePin(pinnedBytes_, createdPools_);
 }
 
 const Holdings::Reference* Holdings::findPool(uint64_t handle) const {
@@ -158,15 +167,21 @@ bool Holdings::hasPendingWork(uint64_t stream) const {
   return stream == 0 ? !pendingFrees_.empty() : pendingFrees_.count(stream) != 0;
 }
 
-bool Holdings::needsMeasuring(const Decoded& call) const {
-  return call.effect == Effect::CreatePool && *call.poolCap == 0 && reservations_[*call.onHost] == os::kUnavailable;
+std::optional<evidence::Reserver> Holdings::reserverOf(const Decoded& call, cu::Device device) const {
+  using evidence::Reserver;
+  const bool isOnStream = call.effect == Effect::OnStream || (call.effect == Effect::FromPool && !takes(call));
+  // An allocation in a capture becomes a graph's node. Other streams can join a capture unseen, so any stream counts.
+  if (isOnStream && !capturing_.empty()) return Reserver{Reserver::GraphPool, device, 0};
+  if (call.effect == Effect::OnStream && !hasSetPool_) return Reserver{Reserver::DevicePool, device, 0};
+  return call.reserver;
 }
 
 evidence::Request Holdings::requestOf(const Decoded& call) const {
-  if (call.effect != Effect::FromPool) return {call.onHost, nullptr, call.poolCap};
+  if (call.effect != Effect::FromPool) return {call.onHost, nullptr, call.poolCap, call.reserver};
   const Reference* const pool = findPool(call.handle);
   if (!pool) return {};
-  return {pool->holding->onHost, reinterpret_cast<cu::Pool>(static_cast<uintptr_t>(call.handle)), pool->holding->bytes};
+  return {pool->holding->onHost, reinterpret_cast<cu::Pool>(static_cast<uintptr_t>(call.handle)), pool->holding->bytes,
+          call.reserver};
 }
 
 evidence::Ledger Holdings::total(const evidence::Request& request) const {
@@ -174,10 +189,10 @@ evidence::Ledger Holdings::total(const evidence::Request& request) const {
   for (const auto& [stream, frees] : pendingFrees_) totals.pendingFrees += frees;
   uint64_t uncapped[2] = {};
   for (const Holding& holding : live_) {
-    if (holding.kind != Holding::Buffer) {
+    if (holding.kind == Holding::Pool) {
       ++totals.pools;
       uncapped[holding.onHost] += holding.bytes == 0;
-    } else if (holding.onHost) {
+    } else if (holding.kind == Holding::Buffer && holding.onHost) {
       totals.addBuffer(holding.bytes);
     }
   }
@@ -186,7 +201,9 @@ evidence::Ledger Holdings::total(const evidence::Request& request) const {
   const bool onHost = request.poolCap == uint64_t{0} ? *request.onHost : uncapped[true] >= uncapped[false];
   const bool isMixed = uncapped[!onHost] > uncapped[onHost];
   totals.uncappedPools = isMixed ? uncapped[false] + uncapped[true] : uncapped[onHost];
-  if (!isMixed) totals.uncappedPoolReservation = reservations_[onHost];
+  if (!isMixed) totals.uncappedPoolReservation = reservations.sizeOf(evidence::Reserver::created(onHost, 0));
+  totals.rangeBytes = rangeBytes_;
+  totals.growth = growth_;
   return totals;
 }
 

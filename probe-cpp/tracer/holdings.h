@@ -3,6 +3,7 @@
 
 #include <list>
 #include <map>
+#include <set>
 #include <unordered_map>
 #include <vector>
 
@@ -38,15 +39,17 @@ class Holdings {
   bool frees(const Decoded& call) const;
   // Whether stream-ordered work on this stream, or on any for 0, awaits a synchronize.
   bool hasPendingWork(uint64_t stream) const;
-  // Whether this call makes the first uncapped pool at its location, whose address space is yet to be measured.
-  bool needsMeasuring(const Decoded& call) const;
-  void setReservation(const Decoded& call, uint64_t bytes) { reservations_[*call.onHost] = bytes; }
+  // The pool that the call creates or may be the first to use. `device` is the thread's current one.
+  std::optional<evidence::Reserver> reserverOf(const Decoded& call, cu::Device device) const;
+  void endCapture(uint64_t stream) { capturing_.erase(stream); }
 
   // These three allocate nothing.
   evidence::Request requestOf(const Decoded& call) const;
   evidence::Ledger total(const evidence::Request& request) const;
   // Notes the largest groups of like holdings, as `live.N=CALL host|device COUNT BYTES_EACH`.
   void noteGroups(journal::Journal& journal) const;
+
+  evidence::Reservations reservations;
 
  private:
   struct Holding;
@@ -85,8 +88,12 @@ class Holdings {
   std::map<uint64_t, Mapping> mappings_;         // by address
   Changes changes_;
   uint64_t pinnedBytes_ = 0;
-  std::map<uint64_t, uint64_t> pendingFrees_;                        // by stream
-  uint64_t reservations_[2] = {os::kUnavailable, os::kUnavailable};  // on the device, on the host
+  uint64_t createdPools_ = 0;
+  uint64_t rangeBytes_ = 0;
+  evidence::Growth growth_;
+  std::map<uint64_t, uint64_t> pendingFrees_;  // by stream
+  std::set<uint64_t> capturing_;               // the streams that began a capture
+  bool hasSetPool_ = false;                    // cuMemAllocAsync may then leave the default pool alone
 };
 
 }  // namespace pinprobe::tracer

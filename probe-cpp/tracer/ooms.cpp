@@ -58,7 +58,7 @@ unsigned OomLog::keep(journal::Journal& journal, const journal::Record& record, 
   noteRecord(own, record);
   if (*test_) own.note("call", "test", test_);
   if (!driver) return index;
-  evidence::captureResources(own, holdings.total(request), request);
+  evidence::captureResources(own, holdings.total(request), holdings.reservations, request);
   holdings.noteGroups(own);
   constexpr unsigned kMostWithLog = 8;
   askDriver(own, *driver, request, index < std::min(kMostWithLog, earlyCount_));

@@ -38,6 +38,17 @@ std::string chooseOwnPath(const std::string& folder, const char* stem) {
   return folder + "/" + name;
 }
 
+// Of the call that this thread is in.
+struct Measured {
+  std::optional<evidence::Reserver> reserver;
+  uint64_t before = os::kUnavailable;
+};
+thread_local Measured measured;
+
+bool mayReserve(const Decoded& call) {
+  return call.reserver || call.effect == Effect::OnStream || call.effect == Effect::FromPool;
+}
+
 uint32_t ownThread() {
   static thread_local const uint32_t thread = os::threadId();
   return thread;
@@ -94,15 +105,42 @@ uint64_t Trace::enter(const CallType& type, const void* parameters) {
     // A program may synchronize millions of times, and would push its allocations out of the ring.
     const std::lock_guard<std::mutex> guard(lock_);
     if (!holdings_.hasPendingWork(call.stream)) return 0;
-  } else if (call.effect == Effect::CreatePool && driver_) {
+  } else if (call.effect == Effect::OtherNode && !everyCall_) {
+    return 0;
+  } else if (call.effect == Effect::EndCapture) {
+    // A capture that went wrong ends too, with an error.
     const std::lock_guard<std::mutex> guard(lock_);
-    if (holdings_.needsMeasuring(call)) addressSpaceBefore_ = os::usage().addressSpace;
+    holdings_.endCapture(call.stream);
   }
   if (wall_.limit() && call.size) {
     const std::lock_guard<std::mutex> guard(lock_);
     if (holdings_.takes(call)) wall_.admit(call, holdings_.pinnedBytes());
   }
-  return begin(call).sequence;
+  const uint64_t ticket = begin(call).sequence;
+  startMeasuring(call);
+  return ticket;
+}
+
+void Trace::startMeasuring(const Decoded& call) {
+  if (!mayReserve(call)) return;
+  measured = {};
+  if (!driver_) return;
+  cu::Device device = 0;
+  std::unique_lock<std::mutex> guard(lock_);
+  if (!holdings_.reserverOf(call, device)) return;
+  if (!call.reserver) {
+    guard.unlock();
+    if (!driver_->cuCtxGetDevice || driver_->cuCtxGetDevice(&device) != cu::kSuccess) return;
+    guard.lock();
+  }
+  measured.reserver = holdings_.reserverOf(call, device);
+  if (measured.reserver) measured.before = holdings_.reservations.beforeCall(*measured.reserver);
+}
+
+void Trace::finishMeasuring(Decoded& call, cu::Status status) {
+  if (!mayReserve(call) || !(call.reserver = measured.reserver)) return;
+  const std::lock_guard<std::mutex> guard(lock_);
+  holdings_.reservations.afterCall(*call.reserver, measured.before, status == cu::kSuccess);
 }
 
 void Trace::exit(const CallType& type, const void* parameters, uint64_t ticket, cu::Status status,
@@ -115,6 +153,7 @@ void Trace::exit(const CallType& type, const void* parameters, uint64_t ticket, 
   journal::Record* const begun = journal.find(ticket);
   journal::Record& record = begun ? *begun : begin(call);
   journal.end(record, status, made, call.poolCap.value_or(call.entry.bytes));
+  finishMeasuring(call, status);
   // These two are what the call would have given at its own size too.
   const bool wasTurnedAway = status == cu::kInvalidContext || status == kDeinitialized;
   const bool wasNotRefused = wasRefused && status != cu::kOutOfMemory && !wasTurnedAway;
@@ -130,11 +169,6 @@ void Trace::exit(const CallType& type, const void* parameters, uint64_t ticket, 
 
 void Trace::recordSuccess(const Decoded& call, Success success) {
   std::unique_lock<std::mutex> guard(lock_);
-  if (driver_ && holdings_.needsMeasuring(call)) {
-    const uint64_t after = os::usage().addressSpace;
-    const bool grew = after > addressSpaceBefore_ && after != os::kUnavailable;
-    if (grew) holdings_.setReservation(call, after - addressSpaceBefore_);
-  }
   const bool takes = holdings_.takes(call);
   if (takes) {
     guard.unlock();

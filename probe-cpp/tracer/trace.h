@@ -31,6 +31,8 @@ class Trace {
 
  private:
   journal::Record& begin(Decoded& call);
+  void startMeasuring(const Decoded& call);
+  void finishMeasuring(Decoded& call, cu::Status status);
   void recordSuccess(const Decoded& call, Success success);
   void recordOom(const Decoded& call, const journal::Record& record, bool wasRefused);
   void recordFailure(ledger::Type type, const Decoded& call, cu::Status status);
@@ -45,7 +47,6 @@ class Trace {
   uint32_t lastOomHolder_ = 0;
   Wall wall_;
   std::atomic<bool> missedRefusal_{false};
-  uint64_t addressSpaceBefore_ = 0;
 };
 
 // Null until the driver has started.

@@ -71,7 +71,7 @@ THREE(AllocatePitch, cuMemAllocPitch_v2, made, dptr, width, WidthInBytes, height
 TWO(Allocate, cuMemAllocManaged, made, dptr, size, bytesize);
 ONE(Handle, cuMemFree_v2, handle, dptr);
 TWO(Allocate, cuMemAddressReserve, made, ptr, size, size);
-ONE(Handle, cuMemAddressFree, handle, ptr);
+TWO(HandleAndSize, cuMemAddressFree, handle, ptr, size, size);
 THREE(CreatePhysical, cuMemCreate, made, handle, size, size, props, prop);
 ONE(Handle, cuMemRelease, handle, handle);
 THREE(AllocateAsync, cuMemAllocAsync, made, dptr, size, bytesize, stream, hStream);
@@ -94,5 +94,16 @@ TWO(CreateStream, cuStreamCreate, made, phStream, flags, Flags);
 TWO(CreateStream, cuStreamCreateWithPriority, made, phStream, flags, flags);
 ONE(Handle, cuStreamDestroy_v2, handle, hStream);
 ONE(Handle, cuStreamSynchronize, handle, hStream);
+ONE(Handle, cuStreamBeginCapture_v2, handle, hStream);
+ONE(Handle, cuStreamBeginCaptureToGraph, handle, hStream);
+ONE(Handle, cuStreamEndCapture, handle, hStream);
+TWO(AddAllocNode, cuGraphAddMemAllocNode, graph, hGraph, params, nodeParams);
+TWO(AddNode, cuGraphAddNode, graph, hGraph, params, nodeParams);
+TWO(AddNodeWithEdges, cuGraphAddNode_v2, graph, hGraph, params, nodeParams);
+FIELD(NodeParams, alloc, CUgraphNodeParams, alloc);
+static_assert(ours::kAllocationNode == CU_GRAPH_NODE_TYPE_MEM_ALLOC &&
+                  offsetof(pinprobe::cu::AllocNodeParams, bytesize) ==
+                      offsetof(CUDA_MEM_ALLOC_NODE_PARAMS_v2, bytesize),
+              "an allocation node");
 
 int main() {}

@@ -10,6 +10,8 @@
 namespace pinprobe::os {
 namespace {
 
+constexpr uint64_t kLowAddressEnd = uint64_t{1} << 40;
+
 KernelFile meminfo, vmstat, ownStatus, ownMaps, ownDescriptors;
 uint64_t mapCountLimit = kUnavailable;
 uint64_t overcommitMode = kUnavailable;
@@ -58,7 +60,8 @@ uint64_t countDescriptors(uint64_t limit) {
 void collectAddressSpace(FigureSink& sink) {
   // The main stack sits just below the top of the user address space.
   uint64_t total = uint64_t{1} << 32;
-  uint64_t count = 0, previousEnd = 1 << 16, largestHole = 0;
+  uint64_t count = 0, previousEnd = 1 << 16, largestHole = 0, lowUsed = 0, lowHole = 0;
+  const auto low = [](uint64_t address) { return std::min(address, kLowAddressEnd); };
   const bool readable = ownMaps.forEachLine([&](std::string_view line) {
     uint64_t start = 0, end = 0;
     const char* const stop = line.data() + line.size();
@@ -67,6 +70,8 @@ void collectAddressSpace(FigureSink& sink) {
     std::from_chars(dash + 1, stop, end, 16);
     ++count;
     if (start > previousEnd) largestHole = std::max(largestHole, start - previousEnd);
+    if (start > previousEnd) lowHole = std::max(lowHole, low(start) - low(previousEnd));
+    lowUsed += low(end) - low(start);
     previousEnd = end;
     while (total < end) total *= 2;
     return true;
@@ -75,6 +80,10 @@ void collectAddressSpace(FigureSink& sink) {
   sink.figure("addressSpaceTotal", total);
   sink.figure("largestHole", largestHole);
   sink.figure("mapCount", count);
+  // Linux hands out addresses from the top, so the first TiB is worth a word only where something has crowded it.
+  if (lowUsed < kLowAddressEnd / 4) return;
+  sink.figure("lowAddressSpaceUsed", lowUsed);
+  sink.figure("lowLargestHole", lowHole);
 }
 
 }  // namespace
