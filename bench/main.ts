@@ -4,7 +4,7 @@ import { type Figure, formatFigure, isOverLimit } from './figure.js';
 import { benchLeakGate } from './leak-gate.js';
 import { benchLedger } from './ledger.js';
 import { benchPatterns } from './patterns/main.js';
-import { benchHarness, benchProbe } from './probe.js';
+import { benchAuto, benchHarness, benchProbe } from './probe.js';
 import { benchScale } from './scale.js';
 import { benchScan } from './scan.js';
 import { benchSuites } from './suites.js';
@@ -13,6 +13,7 @@ import { benchTracer } from './tracer.js';
 const BENCHMARKS: Record<string, () => Promise<Figure[]>> = {
   probe: benchProbe,
   harness: benchHarness,
+  auto: benchAuto,
   'leak-gate': benchLeakGate,
   ledger: benchLedger,
   patterns: benchPatterns,

@@ -49,6 +49,21 @@ export function benchProbe(): Promise<Figure[]> {
   });
 }
 
+/** Needs a GPU: the simulator's cases all take the same few milliseconds. */
+export function benchAuto(): Promise<Figure[]> {
+  return inScratch('bench', async (folder) => {
+    const time = async (matrix: string): Promise<number> =>
+      (await runCases(join(folder, matrix), ['--matrix', matrix])).record.durationMs / 1000;
+    await doctor();
+    const [auto, full] = [await time('auto'), await time('full')];
+    return [
+      { name: '--matrix auto', value: auto, unit: 's' },
+      { name: '--matrix full', value: full, unit: 's' },
+      { name: 'auto against full', value: auto / full, unit: 'x', limit: 0.5 },
+    ];
+  });
+}
+
 export function benchHarness(): Promise<Figure[]> {
   return inScratch('bench', async (folder) => {
     const out = join(folder, 'out');

@@ -1,26 +1,31 @@
-// npm run test:gpu [-- facts|causes|factors|matrix ...]. Needs Linux and a CUDA 13 driver. Runs stay in pinprobe-out/gpu.
+// npm run test:gpu [-- GROUP... [--verbose]]. Needs Linux and a CUDA 13 driver. Runs stay in pinprobe-out/gpu.
 import { join } from 'node:path';
 import { CHECKS } from './checks.js';
 import { perform } from './perform.js';
+import { tell } from './tell.js';
 
-const groups = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(CHECKS);
-const tally = { passed: 0, failed: 0 };
-for (const group of groups) {
-  if (!Object.hasOwn(CHECKS, group)) {
-    console.error(`Unknown group '${group}'. Choose from: ${Object.keys(CHECKS).join(', ')}.`);
-    process.exit(2);
-  }
-  for (const check of CHECKS[group]) {
-    try {
+async function performAll(checks) {
+  for (const check of checks) {
+    await tell(check.name, async () => {
       const record = await perform(check, join('pinprobe-out/gpu', check.name.replace(/\W+/g, '-')));
       check.expect(record);
-      console.log(`ok      ${check.name} (${record.cases.length} cases, ${(record.durationMs / 1000).toFixed(1)} s)`);
-      tally.passed++;
-    } catch (error) {
-      console.log(`FAILED  ${check.name}\n${error.message}`);
-      tally.failed++;
-    }
+      return `(${record.cases.length} cases, ${(record.durationMs / 1000).toFixed(1)} s)`;
+    });
   }
 }
-console.log(`${tally.passed} passed, ${tally.failed} failed`);
-process.exitCode = tally.failed === 0 ? 0 : 1;
+
+const GROUPS = {
+  ...Object.fromEntries(Object.entries(CHECKS).map(([name, checks]) => [name, () => performAll(checks)])),
+  presets: () => import('./presets.js'),
+  // These also need a CUDA toolkit and the frameworks. See holders.ts.
+  holders: () => import('./holders.js'),
+  gates: () => import('./gates.js'),
+};
+
+const named = process.argv.slice(2).filter((word) => word !== '--verbose');
+const unknown = named.find((group) => !Object.hasOwn(GROUPS, group));
+if (unknown) {
+  console.error(`Unknown group '${unknown}'. Choose from: ${Object.keys(GROUPS).join(', ')}.`);
+  process.exit(2);
+}
+for (const group of named.length > 0 ? named : Object.keys(GROUPS)) await GROUPS[group]();
