@@ -108,9 +108,10 @@ test('the C++ includes nothing outside probe-cpp, and OS headers only behind the
       ({ path, name, system }) => !system && !posix.join(posix.dirname(path), name).startsWith('probe-cpp/'),
     ),
   ).toEqual([]);
+  // What is in no-toolkit and demo is compiled alone, as a user's program is.
   expect(
     includes.filter(
-      ({ path, name, system }) => system && name.endsWith('.h') && !/\/(?:linux|windows|no-toolkit)\//.test(path),
+      ({ path, name, system }) => system && name.endsWith('.h') && !/\/(?:linux|windows|no-toolkit|demo)\//.test(path),
     ),
   ).toEqual([]);
 });

@@ -23,6 +23,7 @@ export function makePinningRun(holders, changes = {}) {
     stacks: stacks.filter((_, index) => holders[index][0]),
     peak: { timeMs: timesMs.at(-1), bytes, holders: held, byTest: [], testBytes: 0 },
     peakAtMostBytes: bytes,
+    leftovers: { isWhole: true, owners: [] },
     timeline: {
       timesMs,
       series: held.map(({ stack, bytes }, index) => ({
