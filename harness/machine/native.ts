@@ -10,9 +10,9 @@ import { JOURNAL_VERSION } from '../journal/layout.js';
 import { PLAN_VERSION } from '../plan/version.js';
 import type { Launcher } from '../probe/start.js';
 import { BUILD_LOG_FILE } from '../record/layout.js';
-import { buildPart } from '../toolchain/build.js';
 import { cached } from '../toolchain/cache.js';
 import { partFileName } from '../toolchain/parts.js';
+import { obtainPart } from '../toolchain/prebuilt.js';
 
 /** The oldest and the newest of each format that this release works with. probe-cpp/probe/main.cpp says what a probe has. */
 const VERSIONS = {
@@ -43,8 +43,8 @@ export async function prepareNative(choice: NativeChoice, signal?: AbortSignal):
   const simulating = choice.simulate !== undefined;
   const givenSimulator = beside(partFileName('simulator'));
   const [probe, simulator] = await Promise.all([
-    given ? undefined : buildPart('probe', { signal }),
-    simulating && !givenSimulator ? buildPart('simulator', { signal }) : undefined,
+    given ? undefined : obtainPart('probe', signal),
+    simulating && !givenSimulator ? obtainPart('simulator', signal) : undefined,
   ]);
   const logs = [readOwnLog(beside(BUILD_LOG_FILE)), probe?.log, simulator?.log].filter(Boolean);
   return {

@@ -1,16 +1,17 @@
 import { createHash } from 'node:crypto';
 import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { errorCode, reasonOf } from '../errors.js';
-import { removeQuietly } from '../scratch.js';
+import { inScratch } from '../scratch.js';
 import { cached, cacheFolder } from './cache.js';
 import { compileAndLink } from './compile.js';
 import { findCompiler } from './compiler.js';
 import { BuildError } from './error.js';
 import { type CommandLines, commandLines } from './flags.js';
 import type { Compiler } from './identify.js';
-import { PARTS, type Part, partFileName } from './parts.js';
-import { joinUnits, readSources, type Sources, writeSources } from './sources.js';
+import { PARTS, type Part } from './parts.js';
+import { hashSources, readPartSources, type Sources, writeSources } from './sources.js';
 import type { Target } from './target.js';
 
 export type BuildOptions = { target?: Target; signal?: AbortSignal };
@@ -26,35 +27,41 @@ const LOG = 'build.log';
 
 /** Builds one native part, or finds it in the cache. An abort throws the signal's reason. */
 export async function buildPart(part: Part, { target = 'host', signal }: BuildOptions = {}): Promise<Built> {
-  const compiler = await findCompiler(target);
-  const { kind, folders } = PARTS[part];
-  const sources = joinUnits(readSources(folders, compiler.system), compiler.system);
-  const lines = commandLines(compiler, { kind });
-  const output = partFileName(part, target);
+  return buildPartWith(await findCompiler(target), part, signal);
+}
 
-  async function fill(entry: string): Promise<void> {
-    const folder = join(entry, 'work');
-    writeSources(sources, folder);
-    const log = await compileAndLink({ compiler, lines, folder, units: sources.units, output, signal });
-    copyFileSync(join(folder, output), join(entry, output));
-    writeFileSync(join(entry, LOG), log);
-    removeQuietly(folder);
-  }
+export async function buildPartWith(compiler: Compiler, part: Part, signal?: AbortSignal): Promise<Built> {
+  const { kind, fileName } = PARTS[part];
+  const sources = readPartSources(part, compiler.system);
+  const lines = commandLines(compiler, { kind, versionScript: sources.versionScript });
+  const output = fileName[compiler.system];
+
+  // Not in the entry: MSVC's helpers linger in their working folder, and would keep the cache from renaming it.
+  const fill = (entry: string): Promise<void> =>
+    inScratch('compile', async (folder) => {
+      writeSources(sources, folder);
+      const log = await compileAndLink({ compiler, lines, folder, units: sources.units, output, signal });
+      copyFileSync(join(folder, output), join(entry, output));
+      writeFileSync(join(entry, LOG), log);
+    });
 
   try {
     const entry = await cached(`${part}-${cacheKey(sources, compiler, lines)}`, [output, LOG], fill);
     return { path: join(entry, output), log: readFileSync(join(entry, LOG), 'utf8'), compiler: compiler.description };
   } catch (error) {
     if (signal?.aborted || !errorCode(error)) throw error;
-    throw new BuildError(`Cannot build ${output} in ${cacheFolder()}: ${reasonOf(error)}. PINPROBE_CACHE moves it.`);
+    throw new BuildError(
+      `Cannot build ${output} in ${tmpdir()} and keep it in ${cacheFolder()}: ${reasonOf(error)}.`,
+      undefined,
+      `${process.platform === 'win32' ? 'TEMP' : 'TMPDIR'} moves the first folder, and PINPROBE_CACHE the second.`,
+    );
   }
 }
 
-function cacheKey({ files }: Sources, compiler: Compiler, lines: CommandLines): string {
+function cacheKey(sources: Sources, compiler: Compiler, lines: CommandLines): string {
   // cl and its linker take further options from these variables.
   const { CL, _CL_, LINK, _LINK_ } = process.env;
   const options = [lines.compile('', ''), lines.link([], ''), CL, _CL_, LINK, _LINK_];
-  const hash = createHash('sha256').update(JSON.stringify([compiler.identity, options]));
-  for (const [path, content] of files) hash.update(`${path}\0${content.length}\0`).update(content);
+  const hash = createHash('sha256').update(JSON.stringify([compiler.identity, options, hashSources(sources)]));
   return hash.digest('hex').slice(0, 20);
 }

@@ -12,6 +12,8 @@ export type Recipe = {
   libraries?: readonly string[];
   /** In the compiler's own dialect. CXXFLAGS follows them. */
   flags?: readonly string[];
+  /** For a Linux library: the file that lists its exports. */
+  versionScript?: string | undefined;
 };
 
 export type CommandLines = {
@@ -49,7 +51,7 @@ function msvcLines({ kind, includeFolders = [], libraryFolders = [], libraries =
 }
 
 function gnuLines({ dialect, system }: Pick<Compiler, 'dialect' | 'system'>, recipe: Recipe, extra: string[]) {
-  const { kind, includeFolders = [], libraryFolders = [], libraries = [] } = recipe;
+  const { kind, includeFolders = [], libraryFolders = [], libraries = [], versionScript } = recipe;
   const linux = system === 'linux';
   const library = kind === 'library';
   const options = [
@@ -63,8 +65,7 @@ function gnuLines({ dialect, system }: Pick<Compiler, 'dialect' | 'system'>, rec
     ...libraryFolders.map((folder) => `-L${folder}`),
     ...libraries.map((name) => (isPath(name) ? name : `-l${name}`)),
     ...(linux ? ['-ldl', '-pthread'] : []),
-    // A library's copy of the C++ runtime must not stand in for that of the program that loads it.
-    ...(linux && library ? ['-Wl,--exclude-libs,ALL'] : []),
+    ...(versionScript ? [`-Wl,--version-script=${versionScript}`] : []),
   ];
   return {
     objectSuffix: '.o',

@@ -2,11 +2,13 @@ import { type System, systemOf, type Target } from './target.js';
 
 export type Kind = 'executable' | 'library';
 
-type Definition = {
+export type Definition = {
   kind: Kind;
   /** Under `probe-cpp/`. Each gives its `*.cpp` and those of its `linux/` or `windows/` subfolder. */
   folders: readonly string[];
   fileName: Record<System, string>;
+  /** All that a library may offer to the process that loads it. */
+  exports?: readonly string[];
 };
 
 export const PARTS = {
@@ -19,11 +21,13 @@ export const PARTS = {
     kind: 'library',
     folders: ['simulator'],
     fileName: { linux: 'libpinprobe-sim.so', windows: 'pinprobe-sim.dll' },
+    exports: ['cu*', 'pinprobe*'],
   },
   tracer: {
     kind: 'library',
     folders: ['tracer', 'ledger', 'stack', 'evidence', 'journal', 'driver', 'os'],
     fileName: { linux: 'libpinprobe-trace.so', windows: 'pinprobe-trace.dll' },
+    exports: ['InitializeInjection', 'pinprobe*'],
   },
 } as const satisfies Record<string, Definition>;
 

@@ -1,6 +1,8 @@
+import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
 import { packageRoot } from '../package.js';
+import { type Definition, PARTS, type Part } from './parts.js';
 import type { System } from './target.js';
 
 /** Paths are relative to `probe-cpp/`, with forward slashes. */
@@ -9,10 +11,29 @@ export type Sources = {
   units: string[];
   /** Those files and all that they include. A build compiles this copy, so it is exactly what the cache key covers. */
   files: Map<string, Buffer>;
+  /** One of the files: the linker's list of what a Linux library exports. */
+  versionScript?: string;
 };
 
 export function sourceRoot(): string {
   return join(packageRoot(), 'probe-cpp');
+}
+
+/** A part's sources as they are compiled. */
+export function readPartSources(part: Part, system: System): Sources {
+  const { folders, exports }: Definition = PARTS[part];
+  const sources = joinUnits(readSources(folders, system), system);
+  if (!exports || system !== 'linux') return sources;
+  // Hidden visibility does not reach the standard library's templates or `operator new`, which would replace the program's.
+  const versionScript = 'exports.map';
+  sources.files.set(versionScript, Buffer.from(`{ global: ${exports.join('; ')}; local: *; };\n`));
+  return { ...sources, versionScript };
+}
+
+export function hashSources({ files }: Sources): string {
+  const hash = createHash('sha256');
+  for (const [path, content] of files) hash.update(`${path}\0${content.length}\0`).update(content);
+  return hash.digest('hex');
 }
 
 export function readSources(folders: readonly string[], system: System): Sources {

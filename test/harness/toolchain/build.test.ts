@@ -1,5 +1,7 @@
 // The real compiler on a tiny source tree, so that each cold build takes a moment.
 import {
+  chmodSync,
+  copyFileSync,
   existsSync,
   mkdirSync,
   mkdtempSync,
@@ -10,14 +12,16 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { execa } from 'execa';
-import { afterEach, beforeEach, expect, test, vi } from 'vitest';
+import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import { buildPart } from '../../../harness/toolchain/build.js';
 import { compileProgram, findCompiler } from '../../../harness/toolchain/compiler.js';
 import { BuildError } from '../../../harness/toolchain/error.js';
 import { exportParts } from '../../../harness/toolchain/export.js';
 import { partFileName } from '../../../harness/toolchain/parts.js';
+import { obtainPart, PREBUILT_MANIFEST, prebuiltFolder } from '../../../harness/toolchain/prebuilt.js';
+import { hashSources, readPartSources } from '../../../harness/toolchain/sources.js';
 
 let root = '';
 vi.mock('../../../harness/package.js', () => ({ packageRoot: () => root }));
@@ -71,6 +75,50 @@ test('builds that start at once agree on one entry', async () => {
   expect(new Set(builds.map(({ path }) => path)).size).toBe(1);
   expect(readdirSync(cache())).toHaveLength(1);
   expect(await output(builds[0])).toBe('1');
+});
+
+test('the compiler works outside the cache, which could not rename a folder that its helpers hold', async () => {
+  const system = process.platform === 'win32' ? 'w64-mingw32' : 'linux-gnu';
+  const script = write(
+    'tells.cjs',
+    `console.log(process.argv[2] === '-v' ? 'Target: x86_64-${system}\\ngcc version 1' : 'in ' + process.cwd());
+     if (process.argv.includes('-o')) require('fs').writeFileSync(process.argv[process.argv.indexOf('-o') + 1], 'x');`,
+  );
+  vi.stubEnv('CXX', `"${process.execPath}" "${script}"`);
+  const [, folder] = /^in (.+)$/m.exec((await buildPart('probe')).log);
+  expect(folder).not.toContain(basename(root));
+  expect(existsSync(folder)).toBe(false);
+});
+
+describe('a prebuilt part', () => {
+  async function prebuild() {
+    const folder = prebuiltFolder(root, own);
+    const probe = { sources: hashSources(readPartSources('probe', own)), compiler: 'theirs', log: 'their log' };
+    write(`prebuilt/${own}/${PREBUILT_MANIFEST}`, JSON.stringify({ probe }));
+    const path = join(folder, partFileName('probe'));
+    copyFileSync((await buildPart('probe')).path, path);
+    return path;
+  }
+
+  test('needs no compiler, until a source that it was built from changes', async () => {
+    const path = await prebuild();
+    write('probe-cpp/simulator/driver.cpp', 'int unrelated;\n');
+    vi.stubEnv('CXX', 'no-such-compiler');
+    expect(await obtainPart('probe')).toEqual({ path, compiler: 'theirs, prebuilt', log: 'their log' });
+    await expect(buildPart('probe')).rejects.toThrow('no-such-compiler');
+    vi.unstubAllEnvs();
+    vi.stubEnv('PINPROBE_CACHE', cache());
+    write('probe-cpp/os/os.h', '#define VALUE 7\n');
+    expect(await output(await obtainPart('probe'))).toBe('7');
+  });
+
+  test('runs without its executable bit, and is passed over with a damaged manifest', async () => {
+    chmodSync(await prebuild(), 0o444);
+    const restored = await obtainPart('probe');
+    expect([restored.log, await output(restored)]).toEqual(['their log', '1']);
+    write(`prebuilt/${own}/${PREBUILT_MANIFEST}`, '{"probe":');
+    expect((await obtainPart('probe')).log).toContain('all-portable.cpp');
+  });
 });
 
 test('an entry that lost its executable is built again', async () => {
