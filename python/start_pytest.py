@@ -14,11 +14,13 @@ def main() -> None:
     if not (sys.flags.isolated or getattr(sys.flags, "safe_path", False)):
         # Python put this file's folder first, where `python -m pytest` has the current one.
         sys.path[0:1] = [] if is_isolated else [os.getcwd()]
-    # Last, so that it shadows nothing. xdist hands this process's sys.path and arguments to its workers.
-    sys.path.append(os.path.dirname(os.path.abspath(__file__)))
+    # Just ahead of installed packages, which may hold a pinprobe of another version. It shadows nothing else.
+    # xdist hands this process's sys.path and arguments to its workers.
+    installed = (index for index, each in enumerate(sys.path) if each.endswith("-packages"))
+    sys.path.insert(next(installed, len(sys.path)), os.path.dirname(os.path.abspath(__file__)))
     import runpy
-    import sysconfig
 
+    from pinprobe.cupti import show_packages_to_tracer
     from pinprobe.events import EventLog
 
     folder = os.environ["PINPROBE_CASE_FOLDER"]
@@ -27,7 +29,7 @@ def main() -> None:
     except ImportError as error:
         EventLog(folder).write("missing", reason=str(error))
         sys.exit(1)
-    os.environ.setdefault("PINPROBE_SITE_PACKAGES", sysconfig.get_path("platlib"))
+    show_packages_to_tracer()
     sys.argv[0:1] = ["pytest", "-p", "pinprobe.plugin"]
     events = EventLog(folder)
     try:

@@ -1,4 +1,4 @@
-import type { Checkup } from '../harness/record/checkup.js';
+import type { Checkup, TracingCheck } from '../harness/record/checkup.js';
 import type { Device } from '../harness/record/environment.js';
 import type { Snapshot } from '../harness/record/evidence.js';
 import { formatBytes, formatCount } from '../harness/text/format.js';
@@ -10,17 +10,18 @@ type Row = [label: string, text: string];
 const ANSWER_LABELS = { yes: 'supports', unknown: 'will try', no: 'lacks' };
 
 /** `doctor` for the terminal, the answer first. */
-export function formatCheckup({ ready, simulated, environment, problems, advice }: Checkup): string {
+export function formatCheckup({ ready, simulated, environment, tracing, problems, advice }: Checkup): string {
   const { platform, osRelease, arch, wsl, container, compiler, driver, devices, counters, variables } = environment;
   const rows: Row[] = [
     ['Ready', ready ? `yes${simulated ? ', on the simulator, which says nothing about a real driver' : ''}` : 'no'],
     ...problems.map((text): Row => ['Fix', text]),
+    ...(tracing ? [describeTracing(tracing)] : []),
     ...advice.map(({ text }): Row => ['Mind', text]),
     [
       'System',
       [`${platform} ${osRelease} ${arch}`, wsl && 'WSL', container && 'in a container'].filter(Boolean).join(', '),
     ],
-    ['Compiler', compiler ?? 'none found'],
+    ['Compiler', compiler ?? (driver ? 'none found, so `repro` can verify its plan, but not repro.cpp' : 'none found')],
     [
       'Driver',
       driver
@@ -32,6 +33,14 @@ export function formatCheckup({ ready, simulated, environment, problems, advice 
     ...Object.entries(variables).map(([name, value]): Row => ['Variable', `${name}=${value}`]),
   ];
   return formatLines(rows.flatMap(([label, text]) => labelled(label, text)));
+}
+
+function describeTracing(tracing: TracingCheck): Row {
+  const { python } = tracing;
+  return [
+    'Tracing',
+    tracing.works ? `yes, for ${python}, with ${tracing.cupti}` : `no, for ${python}. ${tracing.problem}`,
+  ];
 }
 
 function describeDevice({ ordinal, name, memoryTotal, driverModel, support }: Device): Row[] {

@@ -3,21 +3,23 @@ import { UserError } from '../errors.js';
 import { adviseOn } from '../machine/advice.js';
 import { describeHost } from '../machine/host.js';
 import { surveyDriver } from '../machine/survey.js';
+import { checkTracing } from '../machine/tracing.js';
 import type { Options } from '../options/read.js';
 import { makeRequest } from '../options/request.js';
-import type { Checkup } from '../record/checkup.js';
+import type { Checkup, TracingCheck } from '../record/checkup.js';
 import type { Environment } from '../record/environment.js';
 import { findCompiler } from '../toolchain/compiler.js';
 
 /** What this machine supports, and its limits. It creates no CUDA context and pins nothing. */
 export async function checkMachine(
-  { probe, driver, simulate, stallTimeout }: Options,
+  { probe, driver, simulate, stallTimeout, python }: Options,
   signal: AbortSignal | undefined,
 ): Promise<Checkup> {
   const request = makeRequest({ probe, driver, simulate, stallTimeout });
   const environment: Environment = { ...describeHost(), counters: { ramTotal: totalmem(), ramAvailable: freemem() } };
   const problems: string[] = [];
   let simulated = request.simulate !== undefined;
+  let tracing: TracingCheck | undefined;
   // A missing compiler is reported below, by whatever needs one.
   environment.compiler = (await findCompiler().catch(() => undefined))?.description;
   try {
@@ -28,9 +30,14 @@ export async function checkMachine(
     if (problem) problems.push(problem.message);
     if (trouble)
       problems.push(`The driver failed while it was inspected: ${trouble}. \`pinprobe run\` diagnoses that.`);
+    if (problems.length === 0) {
+      const driverCuda = found.driver?.apiVersion;
+      tracing = await checkTracing({ ...request, python, driverCuda, timeoutMs: request.stallTimeoutMs, signal });
+    }
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     problems.push(error.message);
   }
-  return { ready: problems.length === 0, simulated, environment, problems, advice: adviseOn(environment) };
+  const ready = problems.length === 0 && (python === undefined || tracing?.works === true);
+  return { ready, simulated, environment, tracing, problems, advice: adviseOn(environment) };
 }

@@ -117,7 +117,11 @@ export const FLAGS = {
   name: { takes: 'value', value: 'NAME', help: "Goes into the case's id" },
   cwd: { takes: 'value', value: 'DIR', help: 'The folder to run your program in', isPath: true },
   junit: { takes: 'list', value: 'GLOB', help: 'Take in the JUnit files that the command writes; repeatable' },
-  python: { takes: 'value', value: 'EXE', help: 'The Python that runs pytest (default python, else python3)' },
+  python: {
+    takes: 'value',
+    value: 'EXE',
+    help: "The Python of your tests (default: the one that has pinprobe's wheel, else python, else python3)",
+  },
   'no-isolate': { takes: 'switch', help: "Let Python use PYTHONPATH, the current folder and the user's site-packages" },
   'max-pinned': {
     takes: 'value',
@@ -221,5 +225,5 @@ export const COMMAND_FLAGS = {
     ...OF_ANY_RUN,
   ],
   repro: ['case', 'budget', 'keep-private', 'with-output', 'stall-timeout', 'floor', ...NATIVE, 'json'],
-  doctor: ['stall-timeout', ...NATIVE, 'json'],
+  doctor: ['python', 'stall-timeout', ...NATIVE, 'json'],
 } as const satisfies Record<string, readonly FlagName[]>;

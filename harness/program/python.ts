@@ -20,13 +20,17 @@ const SHADOWING = [
 ];
 const WINDOWS = process.platform === 'win32';
 
+/** The wheel's launcher names the Python that it is installed in. */
+export function defaultPython(): string {
+  // `python` is the one that a virtual environment and setup-python provide on every OS. Debian has only `python3`.
+  return process.env.PINPROBE_PYTHON || (WINDOWS || findProgram('python') ? 'python' : 'python3');
+}
+
 /** `env` goes over the program's own. */
 export function arrangePytest({ python, words, env, isolates }: Program): PythonStart {
-  // `python` is the one that a virtual environment and setup-python provide on every OS. Debian has only `python3`.
-  const usual = WINDOWS || findProgram('python') ? 'python' : 'python3';
   // A crash would lose buffered output.
   const modes = isolates ? ['-s', '-u'] : ['-u'];
-  const command = [python ?? usual, ...modes, join(packageRoot(), 'python', 'start_pytest.py'), ...words];
+  const command = [python ?? defaultPython(), ...modes, join(packageRoot(), 'python', 'start_pytest.py'), ...words];
   if (!isolates) return { command, env: {} };
 
   const withheld = Object.entries({ ...process.env, ...env }).filter(

@@ -5,12 +5,12 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { UserError } from '../errors.js';
 import type { ProgramStart } from '../record/facts.js';
 import { TRY_FILES } from '../record/layout.js';
-import { buildPart } from '../toolchain/build.js';
 import { partFileName } from '../toolchain/parts.js';
+import { obtainPart } from '../toolchain/prebuilt.js';
 import type { Program } from './program.js';
 
 /** The tracer's library, or why there is none. A program runs without it all the same. */
-export type Tracer = { path?: string; problem?: string };
+export type Tracer = { path?: string; problem?: string } & Pick<ProgramStart, 'driverCuda'>;
 
 /** `probe` is what `--probe` named: `pinprobe build` puts the tracer beside it. */
 export async function findTracer(probe: string | undefined, signal: AbortSignal | undefined): Promise<Tracer> {
@@ -18,7 +18,7 @@ export async function findTracer(probe: string | undefined, signal: AbortSignal 
   const beside = probe === undefined ? undefined : join(dirname(resolve(probe)), name);
   if (beside && existsSync(beside)) return { path: beside };
   try {
-    return { path: (await buildPart('tracer', { signal })).path };
+    return { path: (await obtainPart('tracer', signal)).path };
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     const missing = beside ? `${name} is not beside --probe, and ` : '';
@@ -26,9 +26,12 @@ export async function findTracer(probe: string | undefined, signal: AbortSignal 
   }
 }
 
-type Arrangement = Pick<ProgramStart, 'tracing' | 'obstacle'> & { env: Record<string, string | undefined> };
+type Traced = Pick<Program, 'kind' | 'trace' | 'env' | 'gates'> & { verifyImports: readonly string[] };
+type Arrangement = Pick<ProgramStart, 'tracing' | 'obstacle' | 'driverCuda'> & {
+  env: Record<string, string | undefined>;
+};
 
-export function arrangeTracing(program: Program, tracer: Tracer, folder: string): Arrangement {
+export function arrangeTracing(program: Traced, tracer: Tracer, folder: string): Arrangement {
   const given = { ...process.env, ...program.env };
   const injected = given.CUDA_INJECTION64_PATH;
   // Our own tracer is in the environment when pinprobe runs under pinprobe.
@@ -37,6 +40,7 @@ export function arrangeTracing(program: Program, tracer: Tracer, folder: string)
   const isOff = program.trace === 'off';
   return {
     ...(obstacle && !isOff ? { tracing: 'unavailable', obstacle } : { tracing: program.trace }),
+    driverCuda: tracer.driverCuda,
     env: {
       CUDA_INJECTION64_PATH: obstacle || isOff ? rival : tracer.path,
       CUDA_LOG_FILE: given.CUDA_LOG_FILE ?? join(folder, TRY_FILES.driverLog),

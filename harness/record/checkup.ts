@@ -3,11 +3,16 @@ import type { Environment } from './environment.js';
 
 export type Advice = { topic: string; text: string };
 
+/** Whether one Python's driver calls can be traced: with which CUPTI, or why not and what to do. */
+export type TracingCheck = { python: string } & ({ works: true; cupti: string } | { works: false; problem: string });
+
 export type Checkup = {
-  /** Whether `run` could run cases here. */
+  /** Whether `run` could run cases here, and a Python that was named can be traced. */
   ready: boolean;
   simulated: boolean;
   environment: Environment;
+  /** Absent when the driver does not start. */
+  tracing?: TracingCheck | undefined;
   /** What stops a run. */
   problems: string[];
   /** What could cause an OOM or a skip. */

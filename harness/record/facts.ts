@@ -31,6 +31,8 @@ const tracedProcessSchema = z.object({
   endedBeforeStop: z.boolean().optional(),
   /** Why it traced nothing. */
   problem: z.string().optional(),
+  /** With a problem that is CUPTI's: its result code, or -1 when no CUPTI could be loaded. */
+  cuptiStatus: z.number().optional(),
   /** Its OOMs, with the repeats that `ooms` leaves out. */
   oomCount: z.number(),
   /** It met more different OOMs than the tracer has room for. */
@@ -114,6 +116,8 @@ export const programStartSchema = z.object({
   gates: gatesSchema.optional(),
   /** Why tracing was unavailable. */
   obstacle: z.string().optional(),
+  /** The CUDA version that the driver supports, as `13.0`. Absent when the driver could not be asked. */
+  driverCuda: z.string().optional(),
   /** Only from release 0.1, which stored the obstacle as a whole warning. */
   warnings: z.array(z.string()).optional(),
 });

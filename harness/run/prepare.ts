@@ -67,7 +67,8 @@ export async function prepareRun(
   signal?.throwIfAborted();
   const machine = { ...seen, compiler: native.compiler };
   const notices = trouble ? [`The driver could not be inspected in full: ${trouble}.`] : [];
-  const programJobs = listProgramJobs(cases, native, tracer, folder, observer);
+  const driverCuda = seen.driver?.apiVersion;
+  const programJobs = listProgramJobs(cases, native, { ...tracer, driverCuda }, folder, observer);
   if (programsOnly) {
     if (problem) notices.push(`The command ran with no GPU that pinprobe could see. ${problem.finding}`);
     return { machine, simulated, notices, jobs: programJobs };

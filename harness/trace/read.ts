@@ -69,6 +69,7 @@ function summarize(
       exited: journal.ending === 'completed' && !wasRunning,
       ...(wasRunning === false && { endedBeforeStop: true }),
       problem: journal.notes.get('trace.problem'),
+      cuptiStatus: readCuptiStatus(journal.notes),
       isFull: journal.notes.has('trace.full'),
       // A trace has no cycles, and counts its OOMs in that field of the header.
       oomCount: journal.cyclesCompleted,
@@ -85,6 +86,11 @@ function summarize(
       ooms: [],
     };
   }
+}
+
+function readCuptiStatus(notes: Notes): number | undefined {
+  const text = notes.get('trace.cuptiStatus') ?? '';
+  return /^-?\d{1,9}$/.test(text) ? Number(text) : undefined;
 }
 
 function listOoms(journal: Journal, file: string): TracedOom[] {

@@ -93,14 +93,16 @@ cupti::Result subscribeTo(void* library) {
   return result;
 }
 
-// Notes `trace.cupti`, or else `trace.problem` and returns false.
+// Notes `trace.cupti`. Or else `trace.problem` and `trace.cuptiStatus`, as subscribeTo gives it, and returns false.
 bool attachToCupti(journal::Journal& journal) {
   std::string problem = "CUPTI was not found in a CUDA toolkit or in pip's nvidia packages";
+  // The best candidate that refused tells more than any after it.
+  cupti::Result status = -1;
   for (const std::string& path : listCuptiCandidates()) {
     std::string error;
     void* const library = os::loadDriverLibrary(path, error);
     if (!library) {
-      if (path.find_first_of("/\\") != std::string::npos) problem = "CUPTI could not be loaded: " + error;
+      if (status < 0 && path.find_first_of("/\\") != std::string::npos) problem = "CUPTI could not be loaded: " + error;
       continue;
     }
     const cupti::Result result = subscribeTo(library);
@@ -109,12 +111,16 @@ bool attachToCupti(journal::Journal& journal) {
       return true;
     }
     if (result == cupti::kAlreadySubscribed) {
+      status = result;
       problem = "another tool already holds CUPTI, which takes one subscriber";
       break;
     }
+    if (status >= 0) continue;
+    status = result;
     problem = path + (result < 0 ? " is not CUPTI" : " refused with CUPTI error " + std::to_string(result));
   }
   journal.note("trace", "problem", problem);
+  journal.note("trace", "cuptiStatus", std::to_string(status));
   return false;
 }
 

@@ -33,7 +33,7 @@ void addOnce(std::vector<std::string>& list, const std::string& item) {
   if (!item.empty() && !std::count(list.begin(), list.end(), item)) list.push_back(item);
 }
 
-// pip's packages beside the extension modules that are loaded, then toolkits.
+// pip's packages beside the libraries that are loaded, then toolkits. In a wheel, this library is one of those.
 std::vector<std::string> listFolders(const std::vector<std::string>& loaded) {
   std::vector<std::string> sites, toolkits, folders;
   for (const std::string& path : loaded) {
@@ -41,7 +41,10 @@ std::vector<std::string> listFolders(const std::vector<std::string>& loaded) {
       if (const size_t at = path.rfind(marker); at != std::string::npos) addOnce(sites, path.substr(0, at) + marker);
     }
     const std::string name = lowerFileName(path);
-    if (name.find("cudart") != std::string::npos) addOnce(toolkits, path.substr(0, path.size() - name.size()) + "..");
+    if (name.find("cudart") == std::string::npos) continue;
+    const std::string folder = path.substr(0, path.size() - name.size());
+    // CUDA 13 for Windows has its runtime in bin/x64.
+    addOnce(toolkits, folder + (lowerFileName(folder.substr(0, folder.size() - 1)) == "x64" ? "../.." : ".."));
   }
   addOnce(sites, readVariable("PINPROBE_SITE_PACKAGES"));
   for (const char* name : {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"}) addOnce(toolkits, readVariable(name));
@@ -54,7 +57,8 @@ std::vector<std::string> listFolders(const std::vector<std::string>& loaded) {
     folders.push_back(site + "/torch/lib");
   }
   for (const std::string& toolkit : toolkits) {
-    for (const char* below : {"/lib64", "/lib", "/extras/CUPTI/lib64", "/bin", "/Library/bin"}) {
+    for (const char* below : {"/lib64", "/lib", "/extras/CUPTI/lib/x64", "/extras/CUPTI/lib64", "/bin", "/bin/x64",
+                              "/Library/bin", "/Library/bin/x64"}) {
       folders.push_back(toolkit + below);
     }
   }

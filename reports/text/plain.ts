@@ -25,18 +25,27 @@ export function formatLines(
   return lines.map(formatLine).join('\n');
 }
 
-/** Breaks at spaces only, so that an id or a path stays whole. */
+/** Breaks at spaces only, so that an id or a path stays whole. So does a short command in backquotes. */
 export function wrap(text: string, width: number): string[] {
   return text.split('\n').flatMap((paragraph) => {
     if (paragraph.length <= width) return [paragraph];
     const rows: string[] = [];
-    for (const word of paragraph.split(' ')) {
+    for (const word of splitWords(paragraph)) {
       const last = rows.at(-1);
       if (last !== undefined && last.length + 1 + word.length <= width) rows[rows.length - 1] = `${last} ${word}`;
       else rows.push(word);
     }
     return rows;
   });
+}
+
+function splitWords(paragraph: string): string[] {
+  const words = [''];
+  for (const [piece] of paragraph.matchAll(/`[^`]{1,60}`|[^ `]+|[ `]/g)) {
+    if (piece === ' ') words.push('');
+    else words[words.length - 1] += piece;
+  }
+  return words;
 }
 
 function wrapLine(line: LabelledLine, width: number): string[] {

@@ -6,7 +6,7 @@ import { present } from '../present.js';
 
 export const doctorCommand: Command = {
   name: 'doctor',
-  summary: 'Show what this machine supports, its limits, and what to fix',
+  summary: 'Show what this machine supports, whether Python can be traced, and what to fix',
   example: 'pinprobe doctor',
   flags: COMMAND_FLAGS.doctor,
   async run({ flags }, terminal) {

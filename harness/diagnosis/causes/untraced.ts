@@ -1,5 +1,6 @@
 import type { Explanation } from '../../record/findings.js';
 import { formatBytes } from '../../text/format.js';
+import { adviseOnCupti } from '../program/cupti.js';
 import type { Assessment, Suspicion } from './assessment.js';
 import { stateCause, textsOf } from './assessment.js';
 import type { Scene } from './scene.js';
@@ -35,10 +36,15 @@ export function explainUntraced(
     summary: 'Unexplained. This OOM was not traced, so the call and the counters at that moment are not known in full.',
     ruledOut: [],
     unchecked: late,
-    remedy:
-      REMEDIES[scene.api === 'cuInit' ? scene.api : (scene.result.program?.tracing ?? '')] ??
-      'The driver may not have been the one to refuse: look at the error itself.',
+    remedy: chooseRemedy(scene),
   };
+}
+
+function chooseRemedy({ api, result: { program, facts } }: Scene): string {
+  const situation = api === 'cuInit' ? api : (program?.tracing ?? '');
+  const cupti = situation === 'unavailable' && facts && adviseOnCupti(facts);
+  if (cupti) return `${cupti}. Then run it again.`;
+  return REMEDIES[situation] ?? 'The driver may not have been the one to refuse: look at the error itself.';
 }
 
 const REMEDIES: Record<string, string> = {

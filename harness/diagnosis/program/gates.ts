@@ -10,6 +10,7 @@ import type { Pinned, ProgramRecord } from '../../record/program.js';
 import type { CaseRecord, Ending, TryResult } from '../../record/schema.js';
 import { formatBytes, formatCount, joinWords } from '../../text/format.js';
 import type { Blame } from './blame.js';
+import { adviseOnCupti } from './cupti.js';
 import { listHolders } from './pinned.js';
 
 type Gated = Pick<TryResult, 'outcome' | 'message'> & { program: ProgramRecord };
@@ -104,16 +105,14 @@ function failLeakingTests(tests: Tests, leaks: Pinned['leaks'] = []): Tests {
 }
 type Tests = NonNullable<ProgramRecord['tests']>;
 
-const ADVICE = {
-  off: 'tracing is off. Drop --no-trace',
-  unavailable: 'no driver call could be traced. Make tracing work, as the warning says',
-};
-
 /** Why the gates cannot pass this case, although nothing in it failed. */
-function findUnmeasured({ gates = {}, ledger }: Facts, tracing: ProgramRecord['tracing']): string | undefined {
+function findUnmeasured(facts: Facts, tracing: ProgramRecord['tracing']): string | undefined {
+  const { gates = {}, ledger } = facts;
   const flags = joinWords(nameGates(gates));
   if (!flags) return undefined;
-  if (tracing === 'off' || tracing === 'unavailable') return `${flags} measured nothing: ${ADVICE[tracing]}.`;
+  if (tracing === 'off') return `${flags} measured nothing: tracing is off. Drop --no-trace.`;
+  if (tracing === 'unavailable')
+    return `${flags} measured nothing: no driver call could be traced. ${adviseOnCupti(facts) ?? 'Make tracing work, as the warning says'}.`;
   if (!ledger) return undefined;
   if (ledger.gaps.length > 0)
     return `${flags} cannot pass on an incomplete record: ${joinWords(ledger.gaps)}. Check the free disk space, and that the tracer is from this release.`;

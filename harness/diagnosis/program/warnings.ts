@@ -4,16 +4,18 @@ import type { Facts } from '../../record/facts.js';
 import type { ProgramRecord } from '../../record/program.js';
 import type { Ending } from '../../record/schema.js';
 import { countOf, formatTest } from '../../text/format.js';
+import { adviseOnCupti } from './cupti.js';
 
 export function listProgramWarnings(facts: Facts, ending: Ending): string[] {
   const { warnings = [], processes, leftProcesses, junitProblems, output, tracing, pytest, isolation } = facts;
   const ignored = ending.outcome === 'passed' || ending.interrupted ? [] : (isolation?.ignored ?? []);
   const [excused, ...otherExcused] = pytest?.excused ?? [];
   const untraced = warnings.length > 0 ? undefined : findTracingObstacle(facts);
+  const cupti = adviseOnCupti(facts);
   return [
     ...warnings,
     untraced &&
-      `Driver calls were not traced: ${untraced}. OOMs are taken from the driver's log and the output instead.`,
+      `Driver calls were not traced: ${untraced}. OOMs are taken from the driver's log and the output instead.${cupti ? ` ${cupti}. For a program that is not Python, then name its library in PINPROBE_CUPTI.` : ''}`,
     ...junitProblems.filter((problem) => problem !== ending.message),
     processes.some(({ isFull }) => isFull) &&
       'A process met more OOMs than its trace has room for. Those between the first and the latest are only counted.',
@@ -34,7 +36,10 @@ export function judgeTracing(facts: Facts): ProgramRecord['tracing'] {
   return findTracingObstacle(facts) ? 'unavailable' : 'unused';
 }
 
-function findTracingObstacle({ tracing, obstacle, processes, driverLog }: Facts): string | undefined {
+export function findTracingObstacle(
+  facts: Pick<Facts, 'tracing' | 'obstacle' | 'processes' | 'driverLog'>,
+): string | undefined {
+  const { tracing, obstacle, processes, driverLog } = facts;
   if (tracing === 'off') return 'tracing is off';
   if (tracing === 'unavailable') return obstacle;
   if (processes.length > 0) return processes.find(({ problem }) => problem)?.problem;

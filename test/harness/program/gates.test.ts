@@ -67,7 +67,7 @@ test('--fail-on-oom fails on an OOM that was handled', async () => {
 describe('a gate that measured nothing is no pass', () => {
   test.each([
     [{ trace: 'off', maxPinned: '1GiB' }, 'Drop --no-trace'],
-    [{ env: { PINPROBE_CUPTI: 'nowhere/libcupti.so' }, failOnOom: true }, 'Make tracing work'],
+    [{ simulate: 'cupti-error=39', failOnOom: true }, 'Make tracing work'],
     [{ simulate: 'cupti-writes=0', refuseAbove: '1KiB' }, '--refuse-above did not take effect'],
   ])('%j', async (options, advice) => {
     expect(await gate(['pin=4096'], options)).toMatchObject({
