@@ -1,38 +1,68 @@
-// The demo's second part: traces a small C++ program that leaks, on the simulator.
+// The demo's second part: traces a small program that leaks, on the simulator.
 
 import { createHash } from 'node:crypto';
-import { readFileSync } from 'node:fs';
+import { copyFileSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { defaultPython } from '../program/python.js';
 import type { Frame } from '../record/frame.js';
 import type { RunRecord } from '../record/schema.js';
+import { inScratch } from '../scratch.js';
 import { cached } from '../toolchain/cache.js';
 import { compileAndLink } from '../toolchain/compile.js';
 import { findCompiler } from '../toolchain/compiler.js';
+import { BuildError } from '../toolchain/error.js';
 import { commandLines } from '../toolchain/flags.js';
 import { sourceRoot } from '../toolchain/sources.js';
+import { runTool } from '../toolchain/tool.js';
 
 /** Room for the program's weights, one batch and 40 of the buffers that it leaks. */
 export const LEAK_MACHINE = 'pinned-limit=128MiB';
 const LEAKED_BUFFERS = 41;
 
-/** Throws a UserError where the program cannot be compiled. */
-export async function buildLeakyProgram(
-  signal: AbortSignal | undefined,
-): Promise<{ path: string; sourceFolder: string }> {
+/** `byHand` is the command as a user would type it. */
+export type LeakyProgram = { command: string[]; byHand: string; cwd: string };
+
+/** The C++ program, else its twin in Python. With no Python either, why the first could not be compiled. */
+export async function prepareLeakyProgram(signal: AbortSignal | undefined): Promise<LeakyProgram | BuildError> {
+  try {
+    const cwd = await copySource('leaky.cpp');
+    return { command: [await compile(join(cwd, 'leaky.cpp'), signal)], byHand: './leaky', cwd };
+  } catch (error) {
+    if (!(error instanceof BuildError)) throw error;
+    const python = [defaultPython(), '-I'];
+    // On Windows, `python` may only be a link to the Store.
+    if ((await runTool([...python, '-c', 'import ctypes'], { signal, timeoutMs: 60_000 })).failure) return error;
+    return { command: [...python, 'leaky.py'], byHand: 'python leaky.py', cwd: await copySource('leaky.py') };
+  }
+}
+
+/** Where a wheel has it, in site-packages, it would count as a library's code and not as the user's. */
+function copySource(name: string): Promise<string> {
+  const source = join(sourceRoot(), 'demo', name);
+  return cached(entryName(readFileSync(source, 'utf8')), [name], async (entry) =>
+    copyFileSync(source, join(entry, name)),
+  );
+}
+
+async function compile(source: string, signal: AbortSignal | undefined): Promise<string> {
   const compiler = await findCompiler();
   const lines = commandLines(compiler, {
     kind: 'executable',
     flags: compiler.dialect === 'msvc' ? ['/Z7', '/Od'] : ['-g', '-O0'],
   });
-  const sourceFolder = join(sourceRoot(), 'demo');
-  const source = join(sourceFolder, 'leaky.cpp');
   const output = compiler.system === 'windows' ? 'leaky.exe' : 'leaky';
-  const key = createHash('sha256').update(JSON.stringify([compiler.identity, source, readFileSync(source, 'utf8')]));
-  // It is linked where it stays, because on Windows its line numbers are in a file beside it.
-  const entry = await cached(`demo-${key.digest('hex').slice(0, 20)}`, [output], async (folder) => {
-    await compileAndLink({ compiler, lines, folder, units: [source], output, signal });
-  });
-  return { path: join(entry, output), sourceFolder };
+  const fill = (entry: string): Promise<void> =>
+    inScratch('compile', async (folder) => {
+      await compileAndLink({ compiler, lines, folder, units: [source], output, signal });
+      // With MSVC, its line numbers are in a file beside it.
+      for (const name of readdirSync(folder).filter((each) => each === output || each === 'leaky.pdb'))
+        copyFileSync(join(folder, name), join(entry, name));
+    });
+  return join(await cached(entryName(compiler.identity, source), [output], fill), output);
+}
+
+function entryName(...inputs: string[]): string {
+  return `demo-${createHash('sha256').update(JSON.stringify(inputs)).digest('hex').slice(0, 20)}`;
 }
 
 /** The frame that pinned the leaked buffers, when they lead the holders at the OOM. */

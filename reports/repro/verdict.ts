@@ -27,7 +27,7 @@ function explainShortfall({ tries, cancelled }: Conclusion, shortfall: Shortfall
     case 'stopped':
       return `${cancelled ? 'It was cancelled' : 'The --budget ran out'} before ${shortfall.before === 'source' ? 'repro.cpp had run' : 'the first try had ended'}.`;
     case 'not-compiled':
-      return `repro.cpp was not compiled. ${endSentence(shortfall.reason)}`;
+      return `repro.cpp was not compiled. ${endSentence(shortfall.reason)} It is written all the same. To verify it too, run \`pinprobe repro\` again with a working C++ compiler.`;
     case 'source-differs':
       return `repro.cpp did so in ${describeTries(tries.source)}: ${endSentence(shortfall.ending)}`;
     case 'did-not-recur':

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { buildLeakyProgram, findLeak, LEAK_MACHINE } from '../../commands/demo.js';
+import { findLeak, LEAK_MACHINE, prepareLeakyProgram } from '../../commands/demo.js';
 import { runCases, runProgram } from '../../commands/run.js';
 import type { Options } from '../../options/read.js';
 import type { RunRecord } from '../../record/schema.js';
@@ -18,9 +18,9 @@ once access has been revoked, it refuses the 38th pool. pinprobe is not told. Th
 
 `;
 
-const LEAK_INTRODUCTION = `
+const introduceLeak = (command: string): string => `
 Next, the driver is healthy and the program is at fault: it leaks in one function, and fails in another. By hand:
-  pinprobe exec --simulate ${LEAK_MACHINE} -- ./leaky
+  pinprobe exec --simulate ${LEAK_MACHINE} -- ${command}
 
 `;
 
@@ -56,20 +56,17 @@ async function showDriverFault(out: string, flags: Options, terminal: Terminal):
 
 async function showLeak(out: string, flags: Options, terminal: Terminal): Promise<CommandResult['exitCode']> {
   const output = progressOutput(flags, terminal);
-  const program = await buildLeakyProgram(terminal.signal).catch((error) => {
-    if (error instanceof BuildError) return error;
-    throw error;
-  });
+  const program = await prepareLeakyProgram(terminal.signal);
   if (program instanceof BuildError) {
     output.write(
-      `\nThe demo left out its second part, a leaking C++ program, which it could not compile. ${printable(program.message)}\n`,
+      `\nThe demo left out its second part, a leaking program, which takes a C++ compiler or Python. ${printable(program.finding)} No Python runs here either.\n`,
     );
     return EXIT.passed;
   }
-  output.write(LEAK_INTRODUCTION);
-  const options = { out, probe: flags.probe, simulate: LEAK_MACHINE, name: 'leaky', cwd: program.sourceFolder };
+  output.write(introduceLeak(program.byHand));
+  const options = { out, probe: flags.probe, simulate: LEAK_MACHINE, name: 'leaky', cwd: program.cwd };
   const record = await withProgress(flags, terminal, (observer) =>
-    runProgram({ exec: [program.path] }, options, observer),
+    runProgram({ exec: program.command }, options, observer),
   );
   // With --json, standard output already holds the first part's record.
   const { exitCode } = presentRecord(record, {}, { ...terminal, stdout: output });

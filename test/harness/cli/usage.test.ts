@@ -176,15 +176,15 @@ test('the demo exits 0 on finding its fault', async () => {
   expect(stdout).toContain(LINUX ? `found the leak, at leaky.cpp:${line}.` : 'found the leak');
 });
 
-test('with --probe and no compiler, the demo says what it left out', async () => {
+test('with --probe, no compiler and no Python, the demo says what it left out', async () => {
   const cwd = scratch();
   const { files } = JSON.parse((await pinprobe(['build', '--json', '--out', join(cwd, 'built')])).stdout);
   const { exitCode, stdout, stderr } = await pinprobe(['demo', '--json', '--probe', files.probe], {
     cwd,
-    env: { CXX: 'no-such-compiler' },
+    env: { CXX: 'no-such-compiler', PINPROBE_PYTHON: 'no-such-python' },
   });
   expect([exitCode, JSON.parse(stdout).firstOom.api]).toEqual([0, 'cuMemPoolCreate']);
-  expect(stderr).toContain('left out its second part, a leaking C++ program');
+  expect(stderr).toContain('left out its second part, a leaking program, which takes a C++ compiler or Python');
 });
 
 test('a terminal that reports no width does not get a narrow reproducer summary', async () => {
