@@ -1,0 +1,34 @@
+// What builds a release's binaries.
+
+import { existsSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { execa } from 'execa';
+import { UserError } from '../../harness/errors.js';
+import { packageRoot } from '../../harness/package.js';
+import { type Compiler, findCompiler } from '../../harness/toolchain/compiler.js';
+
+/** Node 20 needs this one too. */
+export const GLIBC_FLOOR = '2.28';
+
+/** zig links against an old glibc on any machine. It compiles its C++ runtime once, which takes over a minute. */
+export async function findLinuxCompiler(): Promise<Compiler> {
+  const cache = join(packageRoot(), '.cache');
+  const zig = join(cache, 'zig/bin/zig');
+  if (!existsSync(zig)) throw new UserError('zig is not installed. Run `source .ci/tools.sh` first.');
+  const target = `x86_64-linux-gnu.${GLIBC_FLOOR}`;
+  const description = `zig ${(await execa(zig, ['version'])).stdout} (${target})`;
+  // By its bare name, since the build log goes out with the release.
+  const command = ['zig', 'c++', '-target', target, '-s'];
+  const variables = {
+    PATH: [join(cache, 'zig/bin'), process.env.PATH].join(delimiter),
+    ZIG_GLOBAL_CACHE_DIR: join(cache, 'zig-cache'),
+    ZIG_LOCAL_CACHE_DIR: join(cache, 'zig-cache'),
+  };
+  const identity = JSON.stringify([description, command]);
+  return { dialect: 'gnu', system: 'linux', description, identity, prepare: async () => ({ command, variables }) };
+}
+
+/** mingw-w64, so that a release has the very build that the tests run under Wine. */
+export function findWindowsCompiler(): Promise<Compiler> {
+  return findCompiler('win-x64');
+}
