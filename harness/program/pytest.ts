@@ -9,9 +9,11 @@ import { readJournal } from '../journal/read.js';
 import type { Evidence } from '../record/evidence.js';
 import type { PytestSession, ReportedTest, Suite } from '../record/facts.js';
 import { type Import, importSchema } from '../record/program.js';
+import type { Said } from '../record/said.js';
 import { classifyText } from '../scan/classify.js';
 import { splitByOom } from '../trace/read.js';
 import { type Event, EventReader } from './events.js';
+import { readException } from './said.js';
 import { clipMessage, MOST_LISTED, SuiteTally } from './suite.js';
 
 export type PytestFacts = { pytest: PytestSession; tests: Suite };
@@ -23,6 +25,8 @@ const TURN_MS = 50;
 const CANCELLED_TURNS = 4;
 /** Processes are read a batch at a time, so details are held for somewhat more tests than are listed. */
 const MOST_DETAILED = 1.2 * MOST_LISTED;
+/** Later failures are judged by their message alone. */
+const MOST_RAISED = 200;
 
 /** Of a session that has ended. */
 export function readPytestSession(folder: string): PytestFacts {
@@ -60,6 +64,7 @@ class Session {
   /** `time` is when a test first failed, else when it first had an outcome. */
   private readonly tests = new Map<string, ReportedTest & { time: number }>();
   private readonly detailed = { oom: 0, failed: 0, skipped: 0 };
+  private raisedCount = 0;
   /** The OOM of a test that will only be counted. */
   private anyOom: ReportedTest['named'];
   /** By process, the phase that has begun and not ended. */
@@ -136,6 +141,7 @@ class Session {
       const oom = test.named ? null : classifyText(end.traceback ?? message ?? '');
       const isNews = oom !== null || test.outcome !== 'failed';
       const isDetailed = isNews && this.detailed[oom ? 'oom' : 'failed']++ < MOST_DETAILED;
+      if (test.outcome !== 'failed' && this.raisedCount++ < MOST_RAISED) test.raised = readRaised(end);
       if (test.outcome !== 'failed')
         Object.assign(test, { outcome, phase, time, message: isDetailed ? keep(message) : undefined });
       if (oom && isDetailed)
@@ -171,6 +177,11 @@ class Session {
 /** A copy, since a slice would keep the whole text alive. */
 function keep(message: string | undefined): string | undefined {
   return message && structuredClone(clipMessage(message));
+}
+
+function readRaised({ traceback = '', processId }: Of<'end'>): Said | undefined {
+  const said = readException(traceback);
+  return said && { ...said, processId };
 }
 
 function readCounters(folder: string, { processId, capture }: Of<'end'>): Evidence | undefined {

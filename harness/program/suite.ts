@@ -16,7 +16,7 @@ export class SuiteTally {
     passed: [],
   };
 
-  add({ name, phase, outcome, durationMs, message, named }: ReportedTest): void {
+  add({ name, phase, outcome, durationMs, message, named, raised }: ReportedTest): void {
     const position = this.counts.passed + this.counts.failed + this.counts.skipped;
     const isOom = outcome === 'failed' && named !== undefined;
     this.counts[outcome]++;
@@ -30,6 +30,7 @@ export class SuiteTally {
       ...(outcome === 'failed' && phase && { phase }),
       ...(message && { message: clipMessage(message) }),
       ...(named && { named }),
+      ...(raised && { raised }),
     };
     // A slice of a string would keep the whole file that it came from alive.
     list.push({ test: structuredClone(test), position });

@@ -16,6 +16,7 @@ import type { Stop } from '../trace/stopped.js';
 import { watchLedgers } from './alive.js';
 import { readFolderFacts } from './facts.js';
 import { watchJunit } from './junit.js';
+import { readLastWords } from './last-words.js';
 import { launchCommand } from './launch.js';
 import { OutputScanner } from './output.js';
 import type { Program } from './program.js';
@@ -77,7 +78,11 @@ export async function tryProgram(program: Program, given: ProgramTry): Promise<{
   const junit = program.junit.length > 0 && exit.type !== 'not-started' ? await readJunit(masked, signal) : undefined;
   const session = await pytest?.finish(signal);
   const found = readFolderFacts(folder, session, notes, stopped);
-  const ledger = reduceLedgers(folder, found.processes, stopped && Number(stopped.clockNs));
+  const unnamed = reduceLedgers(folder, found.processes, stopped && Number(stopped.clockNs));
+  const ledger =
+    unnamed &&
+    withNamedStacks(unnamed, signal?.aborted ? readStacks(unnamed.stacks, cwd) : await nameStacks(unnamed.stacks, cwd));
+  const last = readLastWords(output.listEnd(), { exit, processes: found.processes, ledger, cwd });
   const facts: Facts = {
     ...start,
     // Tests that went unread may have failed.
@@ -87,11 +92,9 @@ export async function tryProgram(program: Program, given: ProgramTry): Promise<{
         : exit,
     endedMs,
     hungAfterMs: Math.min(stallTimeoutMs, (timeoutMs ?? Infinity) / 2),
-    output: output.finish(outputTail),
+    output: { ...output.finish(outputTail), last },
     ...found,
-    ledger:
-      ledger &&
-      withNamedStacks(ledger, signal?.aborted ? readStacks(ledger.stacks, cwd) : await nameStacks(ledger.stacks, cwd)),
+    ledger,
     ...(junit && { tests: junit.tests, junitProblems: junit.problems }),
   };
   trimDriverLog(folder);

@@ -7,6 +7,7 @@ import { gatesSchema } from './gates.js';
 import { PROCESS_FILES } from './layout.js';
 import { ledgerSchema } from './ledger.js';
 import { holdingSchema, importSchema, testSchema } from './program.js';
+import { saidSchema } from './said.js';
 import { textOomSchema } from './scan.js';
 import { PHASES, testPlaceSchema } from './test.js';
 
@@ -43,6 +44,14 @@ const tracedProcessSchema = z.object({
   lastCalls: z.array(callSchema),
   /** When the last of those began. */
   lastCallMs: z.number().optional(),
+  /** When it last took memory or started work with success. */
+  lastWorkMs: z.number().optional(),
+  /** Only glibc tells it, and only of a process that runs its exit handlers. */
+  exitCode: z.number().optional(),
+  /** What it had printed before its last failed call, and C's `stdout` wrote only as it exited. */
+  lateOutputBytes: z.number().optional(),
+  /** XLA_PJRT_GPU_HOST_MEMORY_LIMIT_GB as it started the driver. */
+  xlaHostLimitGib: z.number().optional(),
 });
 export type TracedProcess = z.infer<typeof tracedProcessSchema>;
 
@@ -54,6 +63,10 @@ const tracedOomSchema = z.object({
   /** The calls that led up to it, oldest first. */
   callsBefore: z.array(callSchema),
   startMs: z.number(),
+  /** When it last failed again in the same way. */
+  repeatedMs: z.number().optional(),
+  /** The process's next OOMs were only counted. */
+  isBeforeGap: z.boolean().optional(),
   test: testPlaceSchema.optional(),
   /** The same call worked later. */
   recovered: z.boolean(),
@@ -67,6 +80,8 @@ const reportedTestSchema = testSchema.omit({ oom: true }).extend({
   named: z
     .object({ oom: textOomSchema, phase: z.enum(PHASES).optional(), evidence: evidenceSchema.optional() })
     .optional(),
+  /** The exception of its first failure. Only from pytest, and not for every test of very many. */
+  raised: saidSchema.optional(),
 });
 export type ReportedTest = z.infer<typeof reportedTestSchema>;
 
@@ -138,6 +153,8 @@ export const factsSchema = programStartSchema.extend({
     tail: z.string(),
     /** A full count, and the earliest few. */
     ooms: z.object({ count: z.number(), examples: z.array(textOomSchema) }),
+    /** Its last lines and tracebacks, oldest first. Absent when it exited with 0. */
+    last: z.array(saidSchema).optional(),
     /** A profiler said that CUPTI was taken. */
     wantedCupti: z.boolean(),
   }),

@@ -97,6 +97,10 @@ export const ledgerSchema = z.object({
   ooms: z.array(z.object({ processId: z.number(), index: z.number(), stack: z.number(), held: momentSchema })),
   /** At the end of each process that ran no exit handlers, earliest first. Of many, the first and last few. */
   deaths: z.array(z.object({ processId: z.number(), held: momentSchema })),
+  /** Of the processes that had a failed call or that the facts list, earliest first. `endMs` is when one was last seen. */
+  lives: z
+    .array(z.object({ processId: z.number(), name: z.string(), startMs: z.number(), endMs: z.number() }))
+    .optional(),
   /** When we told the command to stop, before any handler of its own could tidy up. */
   stopped: momentSchema.optional(),
   /** With any status but out of memory. */

@@ -35,9 +35,8 @@ export function reduceLedgers(
 ): UnnamedLedger | undefined {
   const ledgers = listLedgerFiles(folder).map((file) => readLedger(folder, file));
   if (ledgers.length + traced.length === 0) return undefined;
-  const lost = traced
-    .map(({ file }) => processIdOf(file))
-    .filter((id) => !ledgers.some(({ processId }) => processId === id));
+  const listed = new Set(traced.map(({ file }) => processIdOf(file)));
+  const lost = [...listed].filter((id) => !ledgers.some(({ processId }) => processId === id));
   const stacks = new StackTable();
   const naming = { stacks, namesProcesses: ledgers.filter(({ changeCount }) => changeCount > 0).length > 1 };
   const describe = (instants: readonly Instant[]): Moment[] => {
@@ -87,6 +86,12 @@ export function reduceLedgers(
       held: atOoms[at] ?? peak,
     })),
     deaths: dead.map(({ processId }, at) => ({ processId, held: atDeaths[at] ?? peak })),
+    lives: ledgers
+      .filter(
+        ({ processId, incidents }) => incidents.some(({ type }) => type === 'failed-call') || listed.has(processId),
+      )
+      .map(({ processId, name, startNs, endNs }) => ({ processId, name, startMs: startNs / 1e6, endMs: endNs / 1e6 }))
+      .sort((a, b) => a.startMs - b.startMs),
     stopped,
     failedPins: listFailed(false),
     failedFrees: listFailed(true),

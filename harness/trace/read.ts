@@ -17,11 +17,14 @@ import { PROCESS_FILES } from '../record/layout.js';
 import type { Holding } from '../record/program.js';
 import type { TestPlace } from '../record/test.js';
 import { PHASES } from '../record/test.js';
+import { CUDA_ERROR_OUT_OF_MEMORY } from '../record/vocabulary.js';
 import { dropLookups } from './driver-log.js';
 import type { Stop } from './stopped.js';
 import { cutAtStop } from './stopped.js';
 
 const CALLS_SHOWN = 12;
+/** Calls that a process has no use for on its way out. */
+const WORK = /Alloc|Create|HostRegister|Reserve|Load|Launch|Memcpy|Memset/;
 
 /**
  * One process's calls. For an OOM they end at that call, which is also `failure`, and the notes are those of that OOM.
@@ -76,6 +79,10 @@ function summarize(
       start: last ? undefined : snapshotNotes(journal.notes, 'start'),
       lastCalls: describeLastCalls(whole, CALLS_SHOWN).lastCalls,
       lastCallMs: last && toMs(last.startNs),
+      lastWorkMs: findLastWorkMs(journal),
+      exitCode: wasRunning ? undefined : readCount(journal.notes, 'trace.exitCode'),
+      lateOutputBytes: readCount(journal.notes, 'trace.lateOutput'),
+      xlaHostLimitGib: readCount(journal.notes, 'trace.xlaHostLimit'),
     };
     return { traced, ooms: listOoms(journal, file) };
   } catch (error) {
@@ -94,9 +101,22 @@ function readCuptiStatus(notes: Notes): number | undefined {
 }
 
 function listOoms(journal: Journal, file: string): TracedOom[] {
-  return [...splitByOom(journal.notes)].flatMap(([index, notes]) => {
+  const kept = [...splitByOom(journal.notes)].flatMap(([index, notes]) => {
     const record = readFailedRecord(notes);
-    if (!record) return [];
+    return record ? { index, notes, record } : [];
+  });
+  const inRing = journal.records.filter(
+    ({ status, forEvidence }) => status === CUDA_ERROR_OUT_OF_MEMORY && !forEvidence,
+  );
+  // Release 0.1 kept the first OOMs only.
+  const lostTheEnd = journal.notes.has('trace.full') && kept.at(-1)?.index === kept.length - 1;
+  return kept.map(({ index, notes, record }, position) => {
+    const next = kept[position + 1];
+    const last = inRing.findLast(
+      ({ sequence }) => sequence > record.sequence && sequence < (next?.record.sequence ?? Infinity),
+    );
+    const isRepeat = last?.api === record.api && last.bytes === record.bytes;
+    const isBeforeGap = next ? next.index !== index + 1 : lostTheEnd || (last !== undefined && !isRepeat);
     const history = endAt(journal, record, notes);
     const { boundary, lastCalls } = describeLastCalls(history, CALLS_SHOWN);
     return {
@@ -105,12 +125,26 @@ function listOoms(journal: Journal, file: string): TracedOom[] {
       call: boundary ?? describeCall(record),
       callsBefore: lastCalls.slice(0, -1),
       startMs: toMs(record.startNs),
+      ...(isRepeat && { repeatedMs: toMs(last.startNs) }),
+      ...(isBeforeGap && { isBeforeGap }),
       test: parseTest(notes.get('call.test')),
       recovered: notes.has('call.recovered'),
       evidence: { ...readEvidence(history), driverLog: dropLookups(notes.get('driver.log')) },
       holdings: readHoldings(notes),
     };
   });
+}
+
+/** Where the ring holds only tidying up, the work may have lasted until its oldest call. */
+function findLastWorkMs({ records, callCount }: Journal): number | undefined {
+  const work = records.findLast(({ api, status, forEvidence }) => status === 0 && !forEvidence && WORK.test(api));
+  const last = work ?? (callCount > records.length ? records[0] : undefined);
+  return last && toMs(last.startNs);
+}
+
+function readCount(notes: Notes, key: string): number | undefined {
+  const text = notes.get(key) ?? '';
+  return /^\d+$/.test(text) ? Number(text) : undefined;
 }
 
 export function toMs(clockNs: bigint): number {

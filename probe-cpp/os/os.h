@@ -60,6 +60,8 @@ void stayLoaded();
 void afterFork(void (*inChild)());
 // Calls it when the process exits. Only glibc tells a library the code: elsewhere this does nothing.
 void watchExitCode(void (*onExit)(int code, void*));
+// The bytes that wait in the buffer of the program's `stdout`. 0 on Windows, where each module may have its own.
+size_t countUnwrittenOutput();
 
 // ---- crash.cpp
 

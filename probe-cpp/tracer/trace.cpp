@@ -158,6 +158,7 @@ void Trace::exit(const CallType& type, const void* parameters, uint64_t ticket, 
   const bool wasTurnedAway = status == cu::kInvalidContext || status == kDeinitialized;
   const bool wasNotRefused = wasRefused && status != cu::kOutOfMemory && !wasTurnedAway;
   if (wasNotRefused && !missedRefusal_.exchange(true)) recordFailure(ledger::Type::NotRefused, call, status);
+  if (status != cu::kSuccess && status != kDeinitialized) unwrittenAtFailure_ = os::countUnwrittenOutput();
   if (status == cu::kOutOfMemory) {
     recordOom(call, record, wasRefused);
   } else if (status != cu::kSuccess) {
@@ -258,7 +259,11 @@ void Trace::recordExit() {
 // It does not wait: a signal handler may have called exit() in the thread that holds the lock.
 void Trace::recordExitCode(int code) {
   const std::unique_lock<std::mutex> guard(lock_, std::try_to_lock);
-  if (guard) journal.note("trace", "exitCode", static_cast<uint64_t>(code));
+  if (!guard) return;
+  journal.note("trace", "exitCode", static_cast<uint64_t>(code));
+  // These lines are from before the failure, and are about to be written after whatever it said on stderr.
+  const uint64_t unwritten = os::countUnwrittenOutput();
+  if (unwritten > 0 && unwritten == unwrittenAtFailure_) journal.note("trace", "lateOutput", unwritten);
 }
 
 // Every call is tolerated: a status is the program's to judge.

@@ -45,6 +45,7 @@ class Trace {
   ledger::Ledger ledger_;
   OomLog ooms_;
   uint32_t lastOomHolder_ = 0;
+  std::atomic<size_t> unwrittenAtFailure_{0};
   Wall wall_;
   std::atomic<bool> missedRefusal_{false};
 };

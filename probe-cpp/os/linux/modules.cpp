@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <pthread.h>
+#include <stdio_ext.h>
 
 #include <cstdio>
 #include <cstdlib>
@@ -48,5 +49,7 @@ void watchExitCode([[maybe_unused]] void (*onExit)(int, void*)) {
   on_exit(onExit, nullptr);
 #endif
 }
+
+size_t countUnwrittenOutput() { return __fpending(stdout); }
 
 }  // namespace pinprobe::os

@@ -58,4 +58,6 @@ void afterFork(void (*)()) {}
 
 void watchExitCode(void (*)(int, void*)) {}
 
+size_t countUnwrittenOutput() { return 0; }
+
 }  // namespace pinprobe::os
