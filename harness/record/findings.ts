@@ -18,6 +18,7 @@ export const CAUSES = [
   'per-call-ceiling',
   'deferred-release',
   'imposed-limit',
+  'framework-limit',
   'unexplained',
 ] as const;
 export type Cause = (typeof CAUSES)[number];

@@ -79,6 +79,27 @@ const pinnedSchema = z.object({
 });
 export type Pinned = z.infer<typeof pinnedSchema>;
 
+/** A failed call, with the line that made it. */
+const failedCallNoteSchema = z.object({
+  api: z.string(),
+  status: z.number(),
+  bytes: z.number().optional(),
+  place: z.string().optional(),
+  test: testPlaceSchema.optional(),
+});
+export type FailedCallNote = z.infer<typeof failedCallNoteSchema>;
+
+/** A limit of a framework's own allocator, at which the driver is not asked. */
+const frameworkLimitSchema = z.object({
+  framework: z.enum(['JAX']),
+  variable: z.enum(['XLA_PJRT_GPU_HOST_MEMORY_LIMIT_GB']),
+  /** False when the limit is the default. */
+  isSet: z.boolean(),
+  limitBytes: z.number(),
+  askedBytes: z.number().optional(),
+});
+export type FrameworkLimit = z.infer<typeof frameworkLimitSchema>;
+
 export const programSchema = z.object({
   command: z.array(z.string()),
   exitCode: z.number().optional(),
@@ -92,15 +113,31 @@ export const programSchema = z.object({
   oom: z
     .object({
       source: z.enum(['trace', 'driver-log', 'output']),
-      /** The program's own words for it. Absent when it failed right after the OOM without naming one. */
+      /** The program's own words for it. Absent when it ended right after the OOM without a word. */
       text: z.string().optional(),
       kind: z.enum(['pinned', 'device', 'ambiguous']),
       /** Later OOMs: tests where tests are known, else calls or messages. */
       cascade: z.number(),
       /** The largest groups that the process held at that moment. */
       holdings: z.array(holdingSchema),
+      /** The allocator that gave up, when no call failed. */
+      limit: frameworkLimitSchema.optional(),
     })
     .optional(),
+  /** The pin that failed the program with another status than out of memory, and the program's words for that. */
+  failedPin: failedCallNoteSchema.extend({ text: z.string().optional() }).optional(),
+  /** The program had handled the failed pin, and a later call of the runtime reported it again. */
+  staleError: z
+    .object({
+      pin: failedCallNoteSchema,
+      /** The traceback's line. */
+      reportedAt: frameSchema.optional(),
+      /** The trace or the driver's log shows that the later call did not fail itself. */
+      isShown: z.boolean(),
+    })
+    .optional(),
+  /** For a failure that no failed call is shown to have caused: the last OOM, and the last other failed pin. */
+  related: z.array(failedCallNoteSchema).optional(),
   /** OOMs that are not shown to have failed the case, and the first of them. */
   handledOoms: z
     .object({

@@ -1,8 +1,10 @@
 // What there is to say of a user's own program.
 
+import { formatFrame } from '../../harness/record/place.js';
 import type { Holding, Import, ProgramRecord } from '../../harness/record/program.js';
 import type { CaseRecord } from '../../harness/record/schema.js';
 import { clip } from '../../harness/text/clean.js';
+import { describeFailedCall } from '../../harness/text/failed-call.js';
 import { countOf, formatBytes, formatCount, formatTest } from '../../harness/text/format.js';
 import { type LabelledLine, labelled } from '../text/blocks.js';
 import { listHeld, listHoldersOfFailure } from './holders.js';
@@ -13,7 +15,7 @@ const MEMORY = { pinned: 'pinned memory', device: 'GPU memory', ambiguous: '' };
 /** The lines of the answer that follow the cause. */
 export function listOomFacts(result: CaseRecord): LabelledLine[] {
   const { program, message } = result;
-  if (!program?.oom) return listHoldersOfFailure(result);
+  if (!program?.oom) return [...listFailedCalls(result), ...listHoldersOfFailure(result)];
   const { source, text, kind, cascade, holdings } = program.oom;
   const later = program.tests
     ? `${countOf(cascade, 'later test')} failed of an OOM too`
@@ -21,6 +23,7 @@ export function listOomFacts(result: CaseRecord): LabelledLine[] {
   return [
     ...listHoldersOfFailure(result),
     ...labelled('Error', text),
+    ...labelled('Stale', describeStaleError(program)),
     ...labelled('Holding', program.pinned ? '' : holdings.map(describeHolding).join('; ')),
     ...labelled('Cascade', cascade > 0 ? later : ''),
     ...labelled(
@@ -29,6 +32,29 @@ export function listOomFacts(result: CaseRecord): LabelledLine[] {
     ),
     ...labelled('Detail', message),
   ];
+}
+
+/** For a failure that is no OOM. */
+function listFailedCalls({ program, outcome }: CaseRecord): LabelledLine[] {
+  if (!program) return [];
+  const { failedPin, related = [] } = program;
+  return [
+    // An error has it as its headline.
+    ...labelled('Pin', failedPin && outcome !== 'error' ? describeFailedCall(failedPin) : ''),
+    ...labelled('Error', failedPin?.text),
+    ...labelled('Stale', describeStaleError(program)),
+    ...related.flatMap((call) =>
+      labelled('Earlier', `${describeFailedCall(call)}. Possibly related: nothing shows that this failed the program.`),
+    ),
+  ];
+}
+
+function describeStaleError({ staleError }: ProgramRecord): string | undefined {
+  if (!staleError) return undefined;
+  const { pin, reportedAt, isShown } = staleError;
+  const line = reportedAt ? `The traceback's line, ${formatFrame(reportedAt)},` : 'The launch that reported it';
+  const where = `${pin.place ? ` at ${pin.place}` : ''}${pin.test ? `, in ${formatTest(pin.test)}` : ''}`;
+  return `${line} is ${isShown ? '' : 'probably '}innocent: it reported the error left by the pin that failed earlier${where}. Call cudaGetLastError() after handling a failed pin, which clears it.`;
 }
 
 export function listProgramFacts({ program }: CaseRecord): LabelledLine[] {

@@ -1,8 +1,9 @@
 import type { Explanation } from '../../record/findings.js';
+import type { FrameworkLimit } from '../../record/program.js';
 import { formatBytes } from '../../text/format.js';
 import { adviseOnCupti } from '../program/cupti.js';
 import type { Assessment, Suspicion } from './assessment.js';
-import { stateCause, textsOf } from './assessment.js';
+import { blame, stateCause, textsOf } from './assessment.js';
 import type { Scene } from './scene.js';
 
 /**
@@ -16,6 +17,9 @@ export function explainUntraced(
   unchecked: string[],
 ): Explanation {
   const late = textsOf(others, 'clear').map((text) => `${text}: read after the failure`);
+  const { oom, pinned } = scene.result.program ?? {};
+  if (oom?.limit)
+    return { ...stateCause(explainLimit(oom.limit, pinned?.heldBytes ?? 0)), ruledOut: [], unchecked: [] };
   if (winner)
     return { ...stateCause({ ...winner, certainty: 'likely' }), ruledOut: [], unchecked: [...late, ...unchecked] };
   // An uncapped pool reserves hundreds of GiB, and what the failed test held may have gone back already.
@@ -42,9 +46,27 @@ export function explainUntraced(
 
 function chooseRemedy({ api, result: { program, facts } }: Scene): string {
   const situation = api === 'cuInit' ? api : (program?.tracing ?? '');
+  if (situation === 'memory' && facts?.ooms.some(({ isBeforeGap }) => isBeforeGap))
+    return 'Its call may be among those that the trace only counted. Run the part that failed by itself.';
   const cupti = situation === 'unavailable' && facts && adviseOnCupti(facts);
   if (cupti) return `${cupti}. Then run it again.`;
   return REMEDIES[situation] ?? 'The driver may not have been the one to refuse: look at the error itself.';
+}
+
+/** The allocator can fail only at its limit or at a refusal. Where the figures fall short of it, they are no proof. */
+function explainLimit(
+  { framework, variable, isSet, limitBytes, askedBytes }: FrameworkLimit,
+  heldBytes: number,
+): Suspicion {
+  const setting = isSet ? `${variable} sets it to` : `With ${variable} unset it is`;
+  const asked = askedBytes === undefined ? '' : `, and ${formatBytes(askedBytes)} more was asked for`;
+  return blame(heldBytes + (askedBytes ?? 0) >= limitBytes, {
+    cause: 'framework-limit',
+    headline: `${framework}'s own limit on pinned memory is reached`,
+    proof: `${setting} ${formatBytes(limitBytes)}. ${formatBytes(heldBytes)} was pinned${asked}. The driver refused nothing.`,
+    remedy: `Keep fewer arrays in pinned memory, or raise ${variable} if the machine has the RAM.`,
+    text: `${framework}'s limit`,
+  });
 }
 
 const REMEDIES: Record<string, string> = {

@@ -7,6 +7,7 @@ import type { Ending } from '../../record/schema.js';
 import type { TestPlace } from '../../record/test.js';
 import { countOf, formatTest } from '../../text/format.js';
 import { findCrash, judgeExit } from '../exit.js';
+import { quoteError } from './last-words.js';
 
 export type ProgramEnding = Ending & {
   test?: TestPlace | undefined;
@@ -68,7 +69,8 @@ function judgeStop(facts: Facts, platform: string): Ending {
       };
 }
 
-function judgeExitCode({ tests, pytest, junitProblems, command, output }: Facts, code: number): ProgramEnding {
+function judgeExitCode(facts: Facts, code: number): ProgramEnding {
+  const { tests, pytest, junitProblems, command, output } = facts;
   const failed = tests?.listed.find(({ outcome }) => outcome === 'failed');
   if (tests && failed) {
     const { name, phase } = failed;
@@ -92,7 +94,7 @@ function judgeExitCode({ tests, pytest, junitProblems, command, output }: Facts,
   }
   if (!isQuiet) {
     const who = pytest ? 'pytest' : basename(command[0] ?? '');
-    return { outcome: 'error', message: `${who} exited with code ${code}.` };
+    return { outcome: 'error', message: `${who} exited with code ${code}${quoteError(facts)}.` };
   }
   if (junitProblems[0]) return { outcome: 'error', message: junitProblems[0] };
   if (!tests || tests.passed > 0) return { outcome: 'passed' };

@@ -11,6 +11,7 @@ import type { CaseRecord, Ending, TryResult } from '../../record/schema.js';
 import { formatBytes, formatCount, joinWords } from '../../text/format.js';
 import type { Blame } from './blame.js';
 import { adviseOnCupti } from './cupti.js';
+import type { FailedCall } from './failed-calls.js';
 import { listHolders } from './pinned.js';
 
 type Gated = Pick<TryResult, 'outcome' | 'message'> & { program: ProgramRecord };
@@ -32,9 +33,14 @@ export function applyGates<Result extends Gated>(result: Result, facts: Facts): 
 }
 
 /** With --fail-on-oom, the first OOM of a program that would not fail otherwise. */
-export function blameHandledOom({ gates, ooms: [traced] }: Facts, { outcome }: Ending): Blame | undefined {
+export function blameHandledOom(
+  { gates }: Facts,
+  { outcome }: Ending,
+  calls: readonly FailedCall[],
+): Blame | undefined {
   const applies = gates?.failOnOom && (outcome === 'passed' || outcome === 'skipped');
-  return applies && traced ? { traced, named: undefined, test: traced.test } : undefined;
+  const call = applies ? calls.find(({ oom }) => oom) : undefined;
+  return call && { evidence: { call, by: 'gate' }, test: call.test };
 }
 
 /** The tests and wider fixtures that left more than --max-leak allows, or a pool. Undefined without that flag. */

@@ -1,25 +1,24 @@
 // From the facts of one try of a user's program to its outcome and details.
 
-import type { Call } from '../../record/evidence.js';
 import type { Facts, ReportedTest, Suite, TracedProcess } from '../../record/facts.js';
 import type { ProgramRecord, Test } from '../../record/program.js';
 import type { CaseRecord, TryResult } from '../../record/schema.js';
 import { notRun, summarizeTry } from '../../record/tries.js';
-import { CUDA_ERROR_OUT_OF_MEMORY, isFailure } from '../../record/vocabulary.js';
-import { formatTest } from '../../text/format.js';
+import { isFailure } from '../../record/vocabulary.js';
 import type { Blame } from './blame.js';
-import { blameEnding, blameTests } from './blame.js';
+import { isOom } from './blame.js';
+import { blameCommand } from './blame-command.js';
+import { blameTests } from './blame-tests.js';
+import type { Details } from './blamed.js';
+import { describeOom, untracedCall, withFailedPin, withRelated } from './blamed.js';
 import type { ProgramEnding } from './ending.js';
 import { findStuck, judgeEnding } from './ending.js';
+import { listFailedCalls } from './failed-calls.js';
 import { applyGates, blameHandledOom } from './gates.js';
 import { describePinned, listFailedPins, listLedgerWarnings } from './pinned.js';
 import { judgeTracing, listProgramWarnings } from './warnings.js';
 
 type Judged = Omit<TryResult, 'durationMs'> & { program: ProgramRecord };
-type Details = Pick<Judged, 'outcome' | 'message' | 'boundary' | 'lastCalls'> &
-  Partial<Omit<Judged, 'program'>> & { program: Partial<ProgramRecord> };
-
-const LOCATIONS = { pinned: 'host', device: 'device', ambiguous: undefined } as const;
 
 /** The case with its verdicts drawn afresh. One without facts keeps those that it has. */
 export function judgeAgain(result: CaseRecord, platform: string): CaseRecord {
@@ -31,14 +30,9 @@ export function judgeAgain(result: CaseRecord, platform: string): CaseRecord {
 }
 
 export function judgeProgram(facts: Facts, platform: string): Judged {
-  const { exit, tests, ooms, pytest, output } = facts;
+  const { exit, tests, pytest, output } = facts;
   const ending = judgeEnding(facts, platform);
-  const oomTests = blameTests(tests?.listed ?? [], ooms);
-  const handled = blameHandledOom(facts, ending);
-  const blame =
-    ending.outcome === 'mismatch' ? undefined : (handled ?? [...oomTests.values()][0] ?? blameEnding(facts, ending));
-  const details = blame ? describeOom(facts, ending, blame, oomTests.size) : describeOther(facts, ending);
-  if (handled) details.message = 'The program went on after this OOM, and --fail-on-oom makes that a failure.';
+  const { details, blame, oomTests } = judgeFailedCalls(facts, ending);
   const tracing = judgeTracing(facts);
   const ledger = tracing === 'memory' || tracing === 'all' ? facts.ledger : undefined;
   // A shell reports the death of its child by a signal as 128 and the signal's number.
@@ -51,7 +45,7 @@ export function judgeProgram(facts: Facts, platform: string): Judged {
     ...details.program,
     handledOoms: describeHandled(facts, blame),
     ...(ledger && {
-      pinned: describePinned(ledger, { oom: blame?.traced, death }, details.program.test),
+      pinned: describePinned(ledger, { oom: blame?.evidence?.call.oom, death }, details.program.test),
       failedPins: listFailedPins(ledger),
     }),
     ...(tests && { tests: markOomTests(tests, oomTests) }),
@@ -66,69 +60,36 @@ export function judgeProgram(facts: Facts, platform: string): Judged {
   );
 }
 
+/** `blame` is set when an OOM failed the case. */
+function judgeFailedCalls(
+  facts: Facts,
+  ending: ProgramEnding,
+): { details: Details; blame?: Blame; oomTests: Map<ReportedTest, Blame> } {
+  const calls = listFailedCalls(facts);
+  const byTest = blameTests(facts, facts.tests?.listed ?? [], calls);
+  const oomTests = new Map([...byTest].filter(([, each]) => isOom(each)));
+  const other = describeOther(facts, ending);
+  if (ending.outcome === 'mismatch') return { details: other, oomTests };
+
+  const handled = blameHandledOom(facts, ending, calls);
+  const ofLeadingTest = [...byTest.values()].find(({ test }) => test?.name === ending.test?.name);
+  const blame = handled ?? [...oomTests.values()][0] ?? blameCommand(facts, ending, calls) ?? ofLeadingTest;
+  if (!blame) return { details: isFailure(ending) ? withRelated(other, calls) : other, oomTests };
+  if (!isOom(blame)) return { details: withFailedPin(facts, other, blame), oomTests };
+  const details = describeOom(facts, ending, blame, oomTests.size);
+  if (handled) details.message = 'The program went on after this OOM, and --fail-on-oom makes that a failure.';
+  return { details, blame, oomTests };
+}
+
 function markOomTests(
   { passed, failed, skipped, listed }: Suite,
   ooms: Map<ReportedTest, Blame>,
 ): ProgramRecord['tests'] {
   const marked = listed.map((reported): Test => {
-    const { named: _, ...test } = reported;
+    const { named: _named, raised: _raised, ...test } = reported;
     return ooms.has(reported) ? { ...test, oom: true } : test;
   });
   return { passed, failed, skipped, listed: marked };
-}
-
-function describeOom(facts: Facts, ending: ProgramEnding, blame: Blame, oomTestCount: number): Details {
-  const { traced, named, test, evidence } = blame;
-  const { ooms, output, tests, driverLog } = facts;
-  const laterOoms = named?.test || !traced ? output.ooms.count - 1 : ooms.length - ooms.indexOf(traced) - 1;
-  const cascade = oomTestCount > 0 ? oomTestCount + (tests?.unlistedOoms ?? 0) - 1 : laterOoms;
-  const location = traced?.evidence.location;
-  const tracedKind = location === 'host' ? 'pinned' : 'device';
-  const kind = location ? tracedKind : (named?.kind ?? 'ambiguous');
-  const oom = { text: named?.text, kind, cascade: Math.max(0, cascade) } as const;
-  const doubt = named
-    ? !traced && !test && 'Without a trace of this OOM, it is not known whether the program had handled it.'
-    : `The program named no OOM, but ${oomTestCount > 0 ? 'that test failed' : 'it failed soon'} after this one, and the call had not worked since.`;
-  const common = {
-    outcome: 'oom',
-    message: [doubt, ending.abrupt && describeAftermath(ending)].filter(Boolean).join(' ') || undefined,
-    crash: ending.crash,
-  } as const;
-
-  if (traced) {
-    const trace = { file: traced.file, oomIndex: traced.index };
-    return {
-      ...common,
-      boundary: traced.call,
-      lastCalls: [...traced.callsBefore, traced.call],
-      evidence: traced.evidence,
-      program: { test, trace, oom: { ...oom, source: 'trace', holdings: traced.holdings } },
-    };
-  }
-  // The log has no sizes and no tests. It names the call only when all that ran out were the same call.
-  const logged = ooms.length === 0 ? driverLog : undefined;
-  const loggedApi = logged?.apis.length === 1 ? logged.apis[0] : undefined;
-  const api = loggedApi ?? named?.api;
-  // cuInit is never traced, but the tracer is loaded and reads the counters in the course of it.
-  const failure = api === 'cuInit' ? facts.processes.find(({ start }) => start)?.start : undefined;
-  return {
-    ...common,
-    boundary: api ? untracedCall(api, named?.sizeBytes ?? undefined) : null,
-    lastCalls: [],
-    evidence: { start: facts.machine.start, failure, ...evidence, location: LOCATIONS[kind], driverLog: logged?.text },
-    program: { test, oom: { ...oom, source: loggedApi ? 'driver-log' : 'output', holdings: [] } },
-  };
-}
-
-function untracedCall(api: string, bytes: number | undefined): Call {
-  const status = api.match(/^cu(?:da)?[A-Z]/) ? CUDA_ERROR_OUT_OF_MEMORY : null;
-  return { api, cycle: null, returned: true, status, args: {}, bytes };
-}
-
-function describeAftermath({ outcome, crash, test, interrupted }: ProgramEnding): string {
-  const ended = interrupted ? 'was stopped' : `ended as ${outcome}`;
-  const what = crash ? `crashed (${crash.name})` : ended;
-  return `Afterwards the program ${what}${test ? ` in ${formatTest(test)}` : ''}.`;
 }
 
 function describeOther(facts: Facts, { test, abrupt, misuse: _, ...ending }: ProgramEnding): Details {
@@ -165,7 +126,11 @@ function findLastProcess(facts: Facts): TracedProcess | undefined {
 /** With an OOM to blame, those before it. Else all of them. */
 function describeHandled(facts: Facts, blame: Blame | undefined): ProgramRecord['handledOoms'] {
   const { ooms, processes, driverLog, output } = facts;
-  const count = blame?.traced ? ooms.indexOf(blame.traced) : processes.reduce((sum, { oomCount }) => sum + oomCount, 0);
+  const blamed = blame?.evidence?.call.oom;
+  // Its own number counts those in a gap too.
+  const count = blamed
+    ? blamed.index + ooms.filter(({ file, startMs }) => file !== blamed.file && startMs < blamed.startMs).length
+    : processes.reduce((sum, { oomCount }) => sum + oomCount, 0);
   const [first] = ooms;
   if (first && count > 0)
     return { count, call: first.call, test: first.test, evidence: { ...first.evidence, driverLog: undefined } };

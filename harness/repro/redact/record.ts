@@ -76,7 +76,7 @@ function keepOfProgram(program: ProgramRecord): ProgramRecord {
     command: [win32.basename(command[0] ?? ''), ...(command.length > 1 ? ['<arguments>'] : [])],
     ...pick(program, 'exitCode', 'tracing', 'trace'),
     test: test && keepOfPlace(test),
-    oom: oom && pick(oom, 'source', 'kind', 'cascade', 'holdings'),
+    oom: oom && pick(oom, 'source', 'kind', 'cascade', 'holdings', 'limit'),
     handledOoms: handled?.call && {
       ...pick(handled, 'count', 'call'),
       test: handled.test && keepOfPlace(handled.test),

@@ -1,0 +1,106 @@
+// Which part of a command's output is its own error.
+
+import type { Facts, ReportedTest } from '../../record/facts.js';
+import type { Said } from '../../record/said.js';
+import { findNamed } from './blame.js';
+
+/** An exception's last line, as Python, Java and others print it. */
+const EXCEPTION = /^(?:[\w.]*(?:Error|Exception)(?::|$)|what\(\):)/;
+/** What a shell, a launcher or a runtime adds after any failure. */
+const ASIDES = [
+  /^(?:\S{0,20}make(?:\.exe)?(?:\[\d+\])?: |ninja: |npm (?:ERR|error)|Node\.js v\d|-- Process \d+ terminated)/,
+  /^(?:\S+: (?:line )?\d+: +(?:\d+ )?)?(?:Aborted|Segmentation fault|Killed|terminate called)\b/,
+  /^(?:CUDA kernel errors might|For debugging consider|Compile with `|Search for `|For simplicity, JAX)/,
+  /^(?:\[W\d* |\S+:\d+: \w*Warning: |warnings\.warn\()/,
+];
+/** An exception that says only that another process or thread has failed. */
+const RELAYED =
+  /^[\w.]*(?:CalledProcess|ChildFailed|ProcessExited|ProcessRaised|BrokenProcess)|\b(?:worker|child|(?:sub)?process|rank|engine|thread)\b.{0,60}\b(?:died|dead|failed|exited|crashed)/i;
+/** What follows an error and gives no other reason: the way out, the step that it ended, advice. */
+const AFTERMATH =
+  /abort|exiting|giving up|clean(?:ing)? ?up|shut(?:ting)? ?down|\b(?:failed|unable|could not|cannot)(?: to)? (?:load|init|creat|start|set up|continue)|(?:initiali[sz]ation|start-?up|set-?up) failed|^\W*(?:try|consider|hint|please|reduce|note)\b/i;
+/** How a macro that checks a call and exits reads: it says `fatal`, or where in the source it stands. */
+const FATAL =
+  /\bfatal\b|\.(?:cu|cuh)\W{1,2}\d|\b(?:at|in)(?: file)?:? \S{1,200}\.(?:c|cc|cpp|h|hpp)\W{1,3}(?:at )?(?:line )?\d/i;
+/** How many lines after an exception's first may still be its message. */
+const MESSAGE_LINES = 3;
+
+export type LastWords = {
+  /** What the program failed with, one for each worker that has its own. Empty when it said nothing. */
+  errors: Said[];
+  /** The exception with which a parent passed that on. */
+  relayed: Said | undefined;
+  /** The last that it said at all. */
+  last: Said | undefined;
+};
+
+export function findLastWords(facts: Facts): LastWords {
+  const sinceMs = findLastFailingStart(facts);
+  const all = (facts.output.last ?? []).filter(
+    (each) =>
+      (each.timeMs ?? Infinity) > sinceMs && (findNamed(each) || !ASIDES.some((aside) => aside.test(each.text))),
+  );
+  const isRelayed = (each: Said): boolean => isException(each) && RELAYED.test(each.text) && !findNamed(each);
+  const said = all.filter((each) => !isRelayed(each));
+  const common = { relayed: all.findLast(isRelayed), last: said.at(-1) };
+
+  const uncaught = new Map(said.flatMap((each) => (each.isUncaught ? [[each.worker, each]] : [])));
+  if (uncaught.size > 0) {
+    const message = said.slice(said.findLastIndex(({ isUncaught }) => isUncaught) + 1).slice(0, MESSAGE_LINES);
+    return { ...common, errors: [...uncaught.values(), ...message.filter(({ oom }) => oom)] };
+  }
+  // The OOM may lie further back than the lines that were kept.
+  const example =
+    said.some(findNamed) || sinceMs > 0
+      ? undefined
+      : facts.output.ooms.examples.findLast(({ testPassed }) => !testPassed);
+  const lines = example ? [{ text: example.text, oom: example }, ...said] : said;
+  const fatal = lines.findLast((each) => isException(each) || (findNamed(each) && FATAL.test(each.text)));
+  const isFatal = fatal && findNamed(fatal) && FATAL.test(fatal.text);
+  const error = isFatal ? fatal : (lines.findLast(givesReason) ?? said.at(-1));
+  return { ...common, errors: error ? [error] : [] };
+}
+
+/** Of a test runner under `exec`, the failed tests that its output tells of. */
+export function listPrintedFailures({ output: { last = [], ooms } }: Facts): ReportedTest[] {
+  const named = ooms.examples.flatMap((oom): ReportedTest[] =>
+    oom.test === null || oom.testPassed
+      ? []
+      : [{ name: oom.test, message: oom.text, outcome: 'failed', durationMs: 0, named: { oom } }],
+  );
+  const summary = last.flatMap(({ text }): ReportedTest[] => {
+    const [, name, message] = /^(?:FAILED|ERROR) (\S+::.+?) - (.*)/.exec(text) ?? [];
+    return name ? [{ name, message, outcome: 'failed', durationMs: 0 }] : [];
+  });
+  return [...summary, ...named];
+}
+
+/** The end of a sentence on how the command exited. */
+export function quoteError(facts: Facts): string {
+  const [test] = facts.pytest ? [] : listPrintedFailures(facts);
+  if (test) return `: ${test.name} failed with "${test.message}"`;
+  const { errors, relayed } = findLastWords(facts);
+  const error = errors.find(isException) ?? relayed ?? errors[0];
+  if (!error) return '';
+  return `${isException(error) ? ':' : ' after printing'} "${error.text.replace(/^what\(\): +/, '')}"`;
+}
+
+export function isException({ text, frames }: Said): boolean {
+  return frames !== undefined || EXCEPTION.test(text);
+}
+
+function givesReason(said: Said): boolean {
+  const { text, isIndented, isOfMemory, checked } = said;
+  if (findNamed(said) || isOfMemory || checked || (isException(said) && (said.frames || !AFTERMATH.test(text))))
+    return true;
+  // A progress bar or a hash has no two words.
+  return !isIndented && /\p{L}\P{L}{0,40}\s\S{0,40}\p{L}|\p{L}\W{1,3}\d/u.test(text) && !AFTERMATH.test(text);
+}
+
+/** What was said before the last process to fail had even started, the command got past. */
+function findLastFailingStart({ processes, ledger }: Facts): number {
+  const failed = processes.flatMap(({ processId, exitCode }) => (exitCode ? processId : []));
+  const lives = ledger?.lives ?? [];
+  const last = lives.findLast(({ processId }) => failed.includes(processId));
+  return last && lives.some(({ endMs }) => endMs < last.startMs) ? last.startMs : 0;
+}

@@ -1,0 +1,58 @@
+// Compares a failed call's stack with where a program's error came from.
+
+import type { Frame } from '../../record/frame.js';
+import type { Words } from '../../record/said.js';
+
+/**
+ * `raised`: the exception came out of the very statement that made the call.
+ * `checked`: the program gave up on finding that this statement, or a helper that it calls, had failed.
+ */
+export type Tie = 'raised' | 'checked';
+
+export function findTie(stack: readonly Frame[], { text, frames = [], checked }: Words): Tie | undefined {
+  const [inner] = stack;
+  const depth = frames.findIndex((frame) => inner && isSameLine(inner, frame));
+  if (depth >= 0 && haveSameCallers(stack.slice(1), frames.slice(depth + 1))) return 'raised';
+  // Deeper down, the failure may have been handled on the way.
+  const callers = stack.filter(({ library }) => !library).slice(0, 2);
+  const isChecked = ({ file, line }: Frame): boolean =>
+    checked !== undefined && isSameFile(file, checked.file) && checked.lines.includes(line);
+  return callers.some((frame) => isChecked(frame) || (frames.length === 0 && cites(text, frame)))
+    ? 'checked'
+    : undefined;
+}
+
+/** Whether its frames are Python's, so that a traceback of the same failure would have them too. */
+export function isPythonStack(stack: readonly Frame[]): boolean {
+  return stack.length > 0 && stack.every(({ module }) => !module);
+}
+
+/** The record's paths are relative to the command's folder, and a traceback's mostly absolute. */
+export function isSameFile(first: string, second: string): boolean {
+  const plain = (file: string): string => `/${file.replaceAll('\\', '/').toLowerCase()}`.replaceAll('/./', '/');
+  return plain(first).endsWith(plain(second)) || plain(second).endsWith(plain(first));
+}
+
+/** As a macro prints its place: `staging.cpp:42`, `staging.cpp(42)` or `staging.cpp at line 42`. */
+function cites(text: string, { file, line }: Frame): boolean {
+  const [, after = ''] = text.split(file.replace(/^.*[\\/]/, ''), 2);
+  return line > 0 && Number(/^\W{1,3}(?:at )?(?:line )?(\d+)/.exec(after)?.[1]) === line;
+}
+
+/** Either may have been cut short. */
+function haveSameCallers(stack: readonly Frame[], traceback: readonly Frame[]): boolean {
+  // Python leaves importlib's frames out of a traceback, and a deep stack has a gap.
+  const [own = [], printed = []] = [stack, traceback].map((all) =>
+    all.filter(({ file }) => !file.startsWith('<frozen ')),
+  );
+  for (const [index, frame] of own.entries()) {
+    const other = printed[index];
+    if (!other || frame.line === 0) break;
+    if (!isSameLine(frame, other)) return false;
+  }
+  return true;
+}
+
+function isSameLine(own: Frame, printed: Frame): boolean {
+  return own.function === printed.function && own.line === printed.line && isSameFile(own.file, printed.file);
+}

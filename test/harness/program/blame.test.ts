@@ -1,0 +1,138 @@
+// Which failed call failed a native program, on the simulator. blame.tools.test.ts has Python and pytest.
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
+import { execa } from 'execa';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { LINUX } from '../../support/cli.js';
+import { buildSimulated, judgeAfresh, runOwn } from '../../support/tracer.js';
+
+const HUGE = 2 ** 50;
+const MIB = 2 ** 20;
+const FAIL = `pin=${HUGE}`;
+const SAY_OOM = 'say=CUDA error: out of memory';
+let program = '';
+beforeAll(async () => {
+  ({ program } = await buildSimulated());
+});
+
+async function exec(command, flags = [], fault = '') {
+  const ran = await runOwn(['exec', ...flags, `--simulate=${fault}`, '--', ...command]);
+  return { ...ran, answer: ran.stdout.replace(/\s+/g, ' ') };
+}
+const perform = (words, flags = [], fault = '') => exec([program, ...words], flags, fault);
+const shell = (script, flags = [], fault = '') => exec(['sh', '-c', script, program], flags, fault);
+
+describe('after a handled OOM', () => {
+  test.each([
+    [[], 'accuracy too low'],
+    [[], 'Expected all tensors to be on the same device, but found cuda:0 and cpu'],
+    [[], 'TimeoutError: ping to the allocator service got no answer'],
+    [[SAY_OOM], 'ERROR: validation failed with 2 wrong labels'],
+  ])('%j, the headline is "%s"', async (before, text) => {
+    const { first, record, answer } = await perform([FAIL, ...before, `say=${text}`, 'exit=1']);
+    expect([first.outcome, record.firstOom, first.message]).toEqual(['error', null, expect.stringContaining(text)]);
+    expect(answer).toMatch(/cuMemHostAlloc of 1 PiB returned CUDA_ERROR_OUT_OF_MEMORY.*Possibly related/);
+  });
+
+  test.each([
+    [['say=cudaHostAlloc failed: out of memory, falling back to malloc', 'exit=1']],
+    [['register=4096', 'exit=1']],
+  ])('an exit with no reason is no OOM: %j', async (rest) => {
+    expect((await perform([FAIL, ...rest])).first.outcome).toBe('error');
+  });
+});
+
+test.each([
+  [[SAY_OOM, 'say=main: failed to load the model', 'say=Exiting.']],
+  [['say=fatal: out of memory']],
+  [["say=app: app.cpp:9: int main(): Assertion `status == CUDA_SUCCESS' failed.", 'abort']],
+])('these words are of the OOM: %j', async (rest) => {
+  const { first } = await perform([FAIL, ...rest, 'exit=1']);
+  expect(first).toMatchObject({ outcome: 'oom', boundary: { bytes: HUGE } });
+});
+
+test('of more OOMs than the trace keeps, the fatal one is blamed', async () => {
+  const recovered = Array.from({ length: 450 }, () => [FAIL, 'pin=1']).flat();
+  const { first, warnings } = await perform([...recovered, `from-pool=${64 * MIB}`, SAY_OOM, 'exit=1']);
+  expect([first.explanation.cause, warnings]).toEqual(['pool-cap', expect.stringContaining('450 earlier OOMs')]);
+});
+
+describe.runIf(LINUX)('of several processes', () => {
+  test.each([
+    `"$0" ${FAIL}; "$0" leak-pools "${SAY_OOM}" exit=1`,
+    `"$0" sleep=300 ${FAIL} & "$0" leak-pools sleep=600 "${SAY_OOM}" exit=1`,
+  ])('the one that failed is blamed: %s', async (script) => {
+    const { record, out } = await shell(script);
+    expect(record.firstOom).toMatchObject({ api: 'cuMemPoolCreate', cause: 'address-space' });
+    expect(await judgeAfresh(out)).toEqual(record);
+  });
+
+  test.each([`"$0" ${FAIL}; exit 1`, `"$0" ${FAIL} "${SAY_OOM}"; "$0" exit=1`])(
+    'one that passed is not: %s',
+    async (script) => {
+      expect((await shell(script)).first.outcome).toBe('error');
+    },
+  );
+
+  test('one that was killed inside a call does not make a timeout a hang', async () => {
+    const { first } = await shell('"$0" pin=4096; sleep 60', ['--timeout', '2s'], 'kill:cuMemHostAlloc');
+    expect(first.facts.processes[0].lastCalls.at(-1)).toMatchObject({ api: 'cuMemHostAlloc', returned: false });
+    expect(first.outcome).toBe('timeout');
+  });
+});
+
+describe('a pin that fails with another status', () => {
+  test.each([
+    [1, []],
+    [304, ['say=cudaHostRegister: OS call failed or operation not supported on this OS']],
+    [712, ['say=error 712']],
+  ])('%i is the headline, after %j', async (status, words) => {
+    const fault = `error=${status}:cuMemHostRegister`;
+    const { first } = await perform([`register=${MIB}`, ...words, 'exit=1'], [], fault);
+    expect(first).toMatchObject({ outcome: 'error', program: { failedPins: [{ status, bytes: MIB }] } });
+    expect(first.message).toMatch(new RegExp(`^cuMemHostRegister of 1 MiB returned \\w+ \\(${status}\\) at `));
+  });
+
+  test('follows an error of another kind', async () => {
+    const { first, answer } = await perform(['pin=0', 'say=accuracy too low', 'exit=1']);
+    expect(first.message).toContain('accuracy too low');
+    expect(answer).toMatch(/CUDA_ERROR_INVALID_VALUE \(1\).*Possibly related/);
+  });
+
+  test('is not blamed across a gap', async () => {
+    const { first } = await perform([...Array(70).fill('pin=0'), 'exit=1']);
+    expect([first.program.failedPin, first.program.failedPins.length]).toEqual([undefined, 64]);
+  });
+});
+
+test('a launch that reports a handled pin is innocent', async () => {
+  const { first, answer } = await perform([FAIL, 'pin=4096', 'say=kernel launch failed: out of memory', 'exit=1']);
+  expect(first).toMatchObject({ outcome: 'oom', boundary: { bytes: HUGE } });
+  expect(answer).toMatch(/launch that reported it is innocent.*cudaGetLastError/);
+});
+
+describe.runIf(LINUX)('a C++ program built with -g', () => {
+  const source = resolve('test/fixtures/tracer/gives-up.cpp');
+  const built = join(mkdtempSync(join(tmpdir(), 'pinprobe-blame-')), 'gives-up');
+  beforeAll(() => execa('c++', ['-std=c++17', '-g', source, '-ldl', '-o', built]).then(() => {}));
+  afterAll(() => rmSync(dirname(built), { recursive: true }));
+
+  test.each([
+    ['macro', 'oom'],
+    ['throws', 'oom'],
+    ['prints', 'oom'],
+    ['buffered', 'oom'],
+    ['goes-on', 'crashed'],
+  ])('that %s is %s', async (way, outcome) => {
+    expect((await exec([built, way])).first.outcome).toBe(outcome);
+  });
+
+  test('has the line of its failed pin', async () => {
+    const lines = readFileSync(source, 'utf8').split('\n');
+    const line = 1 + lines.findLastIndex((text) => text.includes('cuMemHostRegister'));
+    expect((await exec([built, 'registers'])).first.message).toContain(
+      `(712) at test/fixtures/tracer/gives-up.cpp:${line} `,
+    );
+  });
+});

@@ -1,0 +1,198 @@
+// Which failed call failed a Python program or a test, on the simulator.
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { scratch } from '../../support/cli.js';
+import { judgeAfresh, runOwn } from '../../support/tracer.js';
+
+const PYTHON = process.env.PYTEST_PYTHON ?? resolve('.cache/pytest/bin/python');
+const HUGE = 2 ** 50;
+/** The runtime keeps the last error until it is asked for it, and each launch asks. */
+const BINDING = `${readFileSync('test/fixtures/pytest/prelude.py', 'utf8').replace('import pytest', 'import sys')}
+HUGE = 1 << 50
+pages = ctypes.create_string_buffer(8192)
+errors = []
+def register(): return driver.cuMemHostRegister_v2(pages, ctypes.c_size_t(8192), 0)
+def runtime(status):
+    errors.extend([status] if status else [])
+    return status
+def launch():
+    if errors: raise RuntimeError("CUDA error: " + {2: "out of memory", 712: "the range is already mapped"}[errors.pop()])
+`;
+const IMPORT = 'from binding import *';
+
+/** The source starts at line 2. */
+async function run(words, file, source, env = {}) {
+  const cwd = scratch();
+  writeFileSync(join(cwd, 'binding.py'), BINDING);
+  writeFileSync(join(cwd, file), `${IMPORT}\n${source}\n`);
+  const ran = await runOwn(words, { cwd, env });
+  return { ...ran, answer: ran.stdout.replace(/\s+/g, ' ') };
+}
+const script = (source, env = {}) => run(['exec', '--simulate', '--', PYTHON, 'app.py'], 'app.py', source, env);
+const pytest = (source, args = []) =>
+  run(['pytest', '--python', PYTHON, '--simulate', '--', ...args], 'test_a.py', `import pytest\n${source}`);
+const execPytest = (source, args = []) =>
+  run(['exec', '--simulate', '--', PYTHON, '-m', 'pytest', ...args], 'test_a.py', `import pytest\n${source}`);
+
+describe('a script that handles an OOM fails with its own error', () => {
+  const HANDLE = 'try: pin(HUGE)\nexcept RuntimeError as error:';
+  test.each([
+    ['try_pin(HUGE)\nsys.exit("accuracy too low")', 'accuracy too low'],
+    [
+      'status = try_pin(HUGE)\naccuracy = 0.5\nif accuracy < 0.9:\n  raise ValueError("accuracy too low")',
+      'ValueError',
+    ],
+    [`${HANDLE} pass\nraise RuntimeError("found two devices, cuda:0 and cpu")`, 'cuda:0 and cpu'],
+    [`${HANDLE} print(error)\nraise TimeoutError("ping 2 timed out")`, 'TimeoutError: ping'],
+    [`import traceback\n${HANDLE} traceback.print_exc()\nsys.exit("accuracy too low")`, 'accuracy too low'],
+    [`${HANDLE}\n  open("missing.npy")`, 'FileNotFoundError'],
+    [
+      'def train(b, labels):\n  if not labels: raise ValueError("no labels")\nb = try_pin(HUGE)\ntrain(b, [])',
+      'labels',
+    ],
+    ['try:\n  try_pin(HUGE)\n  open("a")\nexcept OSError: sys.exit("no labels to read")', 'no labels'],
+    ['try_pin(HUGE)\nbytearray(HUGE)', 'MemoryError'],
+    ['import subprocess\ntry_pin(HUGE)\nsubprocess.run(["false"], check=True)', 'CalledProcessError'],
+  ])('%j', async (source, text) => {
+    const { first, answer } = await script(source);
+    expect([first.outcome, first.message]).toEqual(['error', expect.stringContaining(text)]);
+    expect(answer).toMatch(/of 1 PiB returned CUDA_ERROR_OUT_OF_MEMORY \(2\) at .*Possibly related/);
+  });
+});
+
+describe('a script fails of the OOM', () => {
+  const ALLOC = 'driver.cuMemHostAlloc(ctypes.byref(ctypes.c_void_p()), ctypes.c_size_t(HUGE), 0)';
+  const WORKER = 'import multiprocessing\nspawn = multiprocessing.get_context("spawn")\nif __name__ == "__main__":\n ';
+  test.each([
+    `if ${ALLOC}: raise ValueError("no room for frames")`,
+    'status = try_pin(1 << 50)\nprint("asked")\nif status != 0:\n  raise ValueError("no room for frames")',
+    'def need(result):\n  if result: raise ValueError("no room for frames")\nneed(try_pin(HUGE))',
+    'def get():\n  if try_pin(HUGE) == 0:\n    return True\n  raise ValueError("no room for frames")\nget()',
+    'try: pin(HUGE)\nexcept RuntimeError: raise ValueError("no room for frames")',
+    'try: check(try_pin(HUGE))\nexcept RuntimeError: raise ValueError("no room for frames") from None',
+    'try: check(try_pin(HUGE))\nexcept RuntimeError: sys.exit("no room for frames")',
+    'try: pin(HUGE)\nfinally: pin(4096)',
+    'for _ in range(300):\n  try_pin(2 * HUGE)\n  pin(1)\npin(HUGE)',
+    'try_pin(2 * HUGE)\npin(HUGE)',
+    `${WORKER} spawn.Pool(1).map(pin, [HUGE])`,
+    `${WORKER} p = spawn.Process(target=pin, args=[HUGE]); p.start(); p.join()\n  raise RuntimeError("worker 0 died")`,
+  ])('%j', async (source) => {
+    const { first } = await script(source);
+    expect(first).toMatchObject({ outcome: 'oom', boundary: { bytes: HUGE } });
+    expect(first.program.staleError).toBeUndefined();
+  });
+});
+
+describe('tests', () => {
+  const SUITE = `
+def test_handles():
+    try_pin(4 * HUGE)
+    assert "cuda" == "cpu"
+def test_status():
+    status = try_pin(HUGE)
+    assert status == 0
+def test_names(): pin(2 * HUGE)`;
+  test.each([
+    ['pytest', pytest, []],
+    ['pytest', pytest, ['--tb=no', '-n', '1']],
+    ['exec', execPytest, []],
+    ['exec', execPytest, ['--tb=line']],
+    ['exec', execPytest, ['--tb=native', '-q']],
+  ])('a bare status comes before a later OOM by name, under %s %#', async (_, start, args) => {
+    const { first, record, out } = await start(SUITE, args);
+    expect(first).toMatchObject({ boundary: { bytes: HUGE }, program: { test: { name: 'test_a.py::test_status' } } });
+    expect(await judgeAfresh(out)).toEqual(record);
+  });
+
+  test('only those with evidence failed of an OOM', async () => {
+    const { first } = await pytest(
+      `
+def test_oom_fail():
+    if try_pin(HUGE): pytest.fail("no room for frames")
+def test_oom_name():
+    name = ["CUDA_SUCCESS", "", "CUDA_ERROR_OUT_OF_MEMORY"][try_pin(HUGE)]
+    assert name == "CUDA_SUCCESS"
+def test_string(): assert "CUDA_ERROR_OUT_OF_MEMORY" == "CUDA_SUCCESS"
+def test_log():
+    log = "CUDA error: out of memory"
+    assert "out of memory" not in log
+def test_key(): {}["cudaErrorMemoryAllocation"]
+def test_expected():
+    with pytest.raises(RuntimeError): pin(HUGE)
+    assert "CUDA_ERROR_OUT_OF_MEMORY" in []
+def test_count():
+    try_pin(HUGE)
+    wrong = 2
+    assert wrong == 0`,
+      ['-n', '2'],
+    );
+    const ooms = first.program.tests.listed.filter(({ oom }) => oom).map(({ name }) => name.split('::')[1]);
+    expect([first.program.tests.failed, ooms.sort()]).toEqual([7, ['test_oom_fail', 'test_oom_name']]);
+  });
+
+  test.each([
+    ['pytest', pytest],
+    ['exec', execPytest],
+    ['a script', (source) => script(`${source}\ntest_a()`)],
+  ])("an assertion on the error's name is an error under %s", async (_, start) => {
+    const { first } = await start('def test_a():\n  s = "CUDA_ERROR_OUT_OF_MEMORY"\n  assert s == "ok", repr(s)');
+    expect([first.outcome, first.message]).toEqual(['error', expect.stringContaining('AssertionError')]);
+  });
+
+  test('a failed pin has its call, size, status and line', async () => {
+    const { first } = await pytest(
+      'def test_a():\n  register()\n  assert driver.cuMemHostRegister_v2(pages, 8192, 0) == 0',
+    );
+    expect(first.message).toMatch(/^cuMemHostRegister of 8 KiB returned \w+ \(712\) at test_a.py:5 in test_a/);
+  });
+});
+
+describe('a stale error', () => {
+  test.each([
+    ['runtime(try_pin(HUGE))\npin(4096)\nlaunch()', 'oom'],
+    ['register()\nruntime(register())\nlaunch()', 'error'],
+  ])('%j is the pin, and not the launch', async (source, outcome) => {
+    const { first, answer } = await script(source);
+    expect(first).toMatchObject({ outcome, program: { staleError: { reportedAt: { function: 'launch' } } } });
+    expect(answer).toMatch(/in launch, is innocent.*earlier at binding.py:\d+ in (try_pin|register).*cudaGetLastError/);
+  });
+
+  test('is found across tests, once', async () => {
+    const { first } = await pytest('def test_a(): runtime(try_pin(HUGE))\ndef test_b(): launch()');
+    expect(first.program).toMatchObject({
+      test: { name: 'test_a.py::test_b' },
+      staleError: { pin: { bytes: HUGE, test: { name: 'test_a.py::test_a' } } },
+    });
+  });
+
+  test('is not a status that is checked a line later', async () => {
+    const check = 'def need(status):\n  if status: raise RuntimeError("CUDA error: out of memory")';
+    const { first } = await script(`${check}\nstatus = try_pin(HUGE)\nneed(status)`);
+    expect([first.outcome, first.program.staleError]).toEqual(['oom', undefined]);
+  });
+});
+
+describe("JAX's own limit", () => {
+  const ERROR = 'RESOURCE_EXHAUSTED: Out of memory while trying to allocate 536870912 bytes.';
+  const warn = (name) =>
+    `print("W bfc_allocator.cc:501] Allocator (${name}) ran out of memory trying to allocate 512.00MiB")`;
+  const LIMIT = { XLA_PJRT_GPU_HOST_MEMORY_LIMIT_GB: '1' };
+
+  test.each([
+    `raise RuntimeError("${ERROR.replace('memory', 'host memory')}")`,
+    `${warn('xla_gpu_host_bfc')}\nprint("Bin (256): Total Chunks: 0\\n" * 200)\nraise RuntimeError("${ERROR}")`,
+  ])('is named with its setting and the holders: %j', async (end) => {
+    const { first, answer } = await script(`pin(768 << 20)\n${end}`, LIMIT);
+    expect(first.explanation).toMatchObject({ cause: 'framework-limit', certainty: 'shown' });
+    expect(answer).toMatch(/XLA_PJRT_GPU_HOST_MEMORY_LIMIT_GB sets it to 1 GiB.*768 MiB.*binding.py/);
+    expect(answer).not.toContain('--trace all');
+  });
+
+  test.each([
+    [`${warn('GPU_0_bfc')}\nraise RuntimeError("${ERROR}")`, 'unexplained'],
+    [`try_pin(HUGE)\n${warn('xla_gpu_host_bfc')}\nraise RuntimeError("${ERROR}")`, 'oversized-request'],
+  ])('is not the cause of %j', async (source, cause) => {
+    expect((await script(source, LIMIT)).first.explanation.cause).toBe(cause);
+  });
+});
