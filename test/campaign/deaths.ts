@@ -189,7 +189,7 @@ const isRunning = (child) => child.exitCode === null && child.signalCode === nul
 
 async function runTrial({ text, fault, interfere, expect }, work, folder) {
   const log = join(folder, 'sim.log');
-  mkdirSync(folder);
+  mkdirSync(join(folder, 'case'), { recursive: true });
   const launcher = {
     probe: partIn(work, 'probe'),
     driver: partIn(work, 'simulator'),

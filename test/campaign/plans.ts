@@ -1,4 +1,5 @@
 // Between them, these plans make every driver call that a plan or a helper process can. `deaths.ts` checks that.
+import { parseAssignments } from '../../harness/matrix/levels.js';
 import { planFor } from '../../harness/matrix/scenario.js';
 import { makeRequest } from '../../harness/options/request.js';
 import { selectCases } from '../../harness/run/cases.js';
@@ -24,6 +25,11 @@ const BY_HAND = [
    imported = cuIpcOpenMemHandle handle=exported
    checkClaim buffer=imported size=4KiB
    cuIpcCloseMemHandle buffer=imported`,
+  `buffer = cuMemAllocAsync size=8KiB
+   cuMemFreeAsync buffer=buffer
+   graph = cuGraphCreate
+   cuGraphAddMemAllocNode graph=graph size=8KiB device=gpu
+   cuGraphDestroy graph=graph`,
   'checkpoint gpus=stay',
   'checkpoint gpus=rotate',
 ];
@@ -41,7 +47,10 @@ const FROM_MATRIX = [
 export const PLANS = [
   ...BY_HAND.map((body) => (cycles) => `${PROLOGUE}\nrepeat ${cycles}\n${body}\nend\ncuCtxPopCurrent\n`),
   ...FROM_MATRIX.map((words) => {
-    const [{ values }] = selectCases(makeRequest({ set: [...words.split(' '), 'size=16KiB'] }), [0]).cases;
+    const [{ values }] = selectCases(
+      makeRequest({ set: parseAssignments([...words.split(' '), 'size=16KiB']) }),
+      [0],
+    ).cases;
     return (cycles) => planFor(values, cycles, { ordinal: 0, otherOrdinals: [1], hasDefaultHostPool: true });
   }),
 ];
