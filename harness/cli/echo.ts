@@ -1,6 +1,6 @@
 // Shows a user's program's output as it comes.
 
-import { stripVTControlCharacters } from 'node:util';
+import { dropEscapes } from '../text/clean.js';
 import { disarmWorkflowCommands, printable } from '../text/printable.js';
 import type { StatusLine } from './progress.js';
 
@@ -20,7 +20,7 @@ export function echoTo(line: StatusLine): Echo {
   function show(text: string): void {
     if (room <= 0 || text === '') return;
     room -= text.length;
-    const plain = stripVTControlCharacters(text)
+    const plain = dropEscapes(text)
       .replace(/\r+\n?/g, '\n')
       .replaceAll('\t', '    ');
     const safe = disarmWorkflowCommands(lead + printable(plain));

@@ -3,9 +3,17 @@ import { stripVTControlCharacters } from 'node:util';
 /** Controls but tab and newline, lone surrogates, what else XML forbids, and marks that reorder or break a line. */
 const UNPRINTABLE = /(?![\t\n])[\p{Cc}\p{Cs}\p{Bidi_Control}\u2028\u2029\ufffe\uffff]/gu;
 
+/** Where an escape sequence may be. Node's own pattern overflows the stack on one that runs on for megabytes. */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: these start an escape sequence
+const ESCAPE = /[\x1b\x9b][^\x1b\x9b\n]{0,4096}(?:\x1b\\)?/g;
+
+export function dropEscapes(text: string): string {
+  return text.replace(ESCAPE, (found) => stripVTControlCharacters(found));
+}
+
 /** Drops colour codes and spells out every other unprintable character, as `\x00`. Keeps lines. */
 export function cleanText(text: string): string {
-  return stripVTControlCharacters(text).replace(/\r\n?/g, '\n').replace(UNPRINTABLE, spellOut);
+  return dropEscapes(text).replace(/\r\n?/g, '\n').replace(UNPRINTABLE, spellOut);
 }
 
 /** The same, on one line. */

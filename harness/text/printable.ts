@@ -3,9 +3,13 @@ export function printable(text: string): string {
   return text.replace(/[^\P{Cc}\n]/gu, ' ');
 }
 
+/** Spaces and controls are spelled out: with the `u` flag, a run of them takes stack for each character. */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: they may stand before a command
+const COMMAND_START = /^([\0-\t\v\f\x0e- \x7f-\xa0\u1680\u2000-\u200a\u202f\u205f\u3000\ufeff]*):(?=:)/gm;
+
 /** GitHub's runner obeys `::command::` at the start of a line and `##[command]` anywhere in one. */
 export function disarmWorkflowCommands(text: string): string {
-  return text.replace(/^((?:[^\S\r\n\u2028\u2029]|[^\P{Cc}\s])*):(?=:)/gmu, '$1: ').replaceAll('##[', '## [');
+  return text.replace(COMMAND_START, '$1: ').replaceAll('##[', '## [');
 }
 
 /** Text from a child, a driver or a file as one line, which can neither steer the terminal nor act as a workflow command in a CI log. */

@@ -15,16 +15,16 @@ const COMMON_WORDS = new Set([
 
 const UUID = /\b(?:(?:GPU|MIG)-[\da-f]{8}[\da-f-]*|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})/gi;
 
-/** Each keeps its first group, if it has one. */
+/** Each keeps its first group, if it has one. `x{8}x*` takes no stack on a huge word, where `x{8,}` overflows it. */
 const TOKENS = [
   /()-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]{0,30}PRIVATE KEY-----|$)/g,
   /(:\/\/)[^\s/@]{1,300}(?=@)/g,
-  /(\b(?:Bearer|Basic) +)[\w.~+/=-]{8,}/g,
-  /(\bAuthorization\\?["']?: {0,20}\\?["']?\w{1,20} +)[^\s"'\\]{4,}/gi,
+  /(\b(?:Bearer|Basic) +)[\w.~+/=-]{8}[\w.~+/=-]*/g,
+  /(\bAuthorization\\?["']?: {0,20}\\?["']?\w{1,20} +)[^\s"'\\]{4}[^\s"'\\]*/gi,
   /((?:token|secret|passw(?:or)?d|credentials?|(?:api|access|private)[_-]?key)\w{0,20}["']?[ \t]{0,40}[=:][ \t]{0,40}["'])[^\n"']{4,200}(?=["'])/gi,
-  /((?:token|secret|passw(?:or)?d|credentials?|(?:api|access|private)[_-]?key|\bsig)\w{0,20}\\?["']?[ \t]{0,40}[=:][ \t]{0,40}\\?["']?|--(?:[a-z]+-)?(?:token|password|secret|key) +)[^\s"'\\&]{4,}/gi,
-  /()(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|nvapi-|\b(?:hf_|npm_|pypi-|sk-|AKIA|ASIA|AIza))[\w-]{16,}/g,
-  /()(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*/g,
+  /((?:token|secret|passw(?:or)?d|credentials?|(?:api|access|private)[_-]?key|\bsig)\w{0,20}\\?["']?[ \t]{0,40}[=:][ \t]{0,40}\\?["']?|--(?:[a-z]+-)?(?:token|password|secret|key) +)[^\s"'\\&]{4}[^\s"'\\&]*/gi,
+  /()(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|nvapi-|\b(?:hf_|npm_|pypi-|sk-|AKIA|ASIA|AIza))[\w-]{16}[\w-]*/g,
+  /()(?<![\w-])eyJ[\w-]{8}[\w-]*\.[\w-]{8}[\w-]*\.[\w-]*/g,
   /()\b[\w.+-]{1,64}@[a-z\d-]{1,63}(?:\.[a-z\d-]{1,63}){0,5}\.[a-z]{2,20}\b/gi,
 ];
 
@@ -46,7 +46,7 @@ export function hiderFor({ homes, users, hosts, secrets }: Identity): Hide {
 
 function hideTokens(text: string): string {
   return TOKENS.reduce((left, pattern) => left.replace(pattern, '$1<secret>'), text).replace(
-    /[A-Za-z\d+]{32,}/g,
+    /[A-Za-z\d+]{32}[A-Za-z\d+]*/g,
     (word) => ((word.match(/\d/g)?.length ?? 0) >= 3 && /[A-Za-z]/.test(word) ? '<secret>' : word),
   );
 }
@@ -72,7 +72,7 @@ function patternOfPath(path: string): string {
     .replace(/(?<![\\/])[\\/]+$/, '')
     .split(/[\\/]/)
     .map(escapeText)
-    .join('[\\\\/]+');
+    .join('[\\\\/]{1,16}');
 }
 
 export function escapeText(text: string): string {
