@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { findProgram } from '../files/path.js';
 import { packageRoot } from '../package.js';
 import type { ProgramStart } from '../record/facts.js';
+import { PYTEST_STARTER } from '../record/layout.js';
 import type { Program } from './program.js';
 
 type PythonStart = Pick<ProgramStart, 'command' | 'isolation'> & { env: Record<string, string | undefined> };
@@ -30,7 +31,7 @@ export function defaultPython(): string {
 export function arrangePytest({ python, words, env, isolates }: Program): PythonStart {
   // A crash would lose buffered output.
   const modes = isolates ? ['-s', '-u'] : ['-u'];
-  const command = [python ?? defaultPython(), ...modes, join(packageRoot(), 'python', 'start_pytest.py'), ...words];
+  const command = [python ?? defaultPython(), ...modes, join(packageRoot(), 'python', PYTEST_STARTER), ...words];
   if (!isolates) return { command, env: {} };
 
   const withheld = Object.entries({ ...process.env, ...env }).filter(
