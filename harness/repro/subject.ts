@@ -32,14 +32,15 @@ export type Subject = {
   obstacle: string | undefined;
 };
 
-/** The first failed case that a pattern matches; with none, the one that the run's answer is about. */
+/** The first failed case that a pattern matches; with none, the one that the run's answer is about. Gates come last. */
 export function chooseCase(record: RunRecord, patterns: readonly string[]): CaseRecord {
   const failed = record.cases.filter(isFailure);
   const leading = findLeadingCase(record);
   if (!leading) throw new UserError(`No case failed in ${record.folder}, so there is nothing to reproduce.`);
-  const chosen = [leading, ...failed].find(
+  const matching = [leading, ...failed].filter(
     ({ id }) => patterns.length === 0 || patterns.some((pattern) => matchesGlob(pattern, id)),
   );
+  const chosen = matching.find((each) => !findOwnRule(each)) ?? matching[0];
   if (chosen) return chosen;
   const ids = failed.map(({ id }) => id);
   throw new UserError(`--case ${cite(patterns.join(' '))} matches no failed case. Choose from: ${listSome(ids, 48)}.`);
@@ -54,6 +55,8 @@ export function readSubject(record: RunRecord, failed: CaseRecord): Subject {
 
 function readTraced(record: RunRecord, failed: CaseRecord): Subject {
   const { id, outcome, boundary, program } = failed;
+  const rule = findOwnRule(failed);
+  if (rule) throw new UserError(`There is no driver fault to reproduce in ${id}. ${rule}`);
   if (!program?.trace || !boundary) {
     const advice = program?.tracing === 'off' ? 'Run it again without --no-trace.' : (program?.warnings[0] ?? '');
     throw new UserError(
@@ -85,6 +88,15 @@ function readTraced(record: RunRecord, failed: CaseRecord): Subject {
     replayed,
     obstacle: undefined,
   };
+}
+
+/** Why a case failed, when that was only for a rule that the user gave to pinprobe. */
+function findOwnRule({ outcome, explanation, program }: CaseRecord): string | undefined {
+  if (explanation?.cause === 'imposed-limit')
+    return 'pinprobe itself had the pin refused, for --refuse-above. The same command meets that limit on any machine.';
+  if (outcome === 'mismatch' && program?.brokenGates?.length)
+    return `It failed a gate: ${program.brokenGates.join(' ')}`;
+  return undefined;
 }
 
 function requireFile({ folder }: RunRecord, failed: CaseRecord, file: string): string {

@@ -3,9 +3,10 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { printPlan } from '../../../harness/plan/print.js';
+import { chooseCase } from '../../../harness/repro/subject.js';
 import { planFromTrace } from '../../../harness/repro/trace/plan.js';
 import { buildPart } from '../../../harness/toolchain/build.js';
-import { LINUX, PROLOGUE, scratch, scratchFile } from '../../support/cli.js';
+import { LINUX, PROLOGUE, readRecord, scratch, scratchFile } from '../../support/cli.js';
 import { buildSimulated, runOwn } from '../../support/tracer.js';
 import { reproduce, unzipBundle } from './support.js';
 
@@ -89,6 +90,21 @@ test('a replay that stops at the floor is not said to have passed', async () => 
   const { exitCode, result } = await reproduce(out, ['--floor', '1PiB']);
   expect([exitCode, result.verified]).toEqual([2, 'none']);
   expect(result.verdict).toContain('did not get as far as the failure. The case stopped at the floor');
+});
+
+test.each([
+  ['--refuse-above', 'pinprobe itself had the pin refused'],
+  ['--max-pinned', 'It failed a gate: The peak of 2 MiB pinned is above --max-pinned 1 MiB.'],
+])('a case that failed for %s has no driver fault to reproduce', async (flag, reason) => {
+  const { out } = await traceProgram('cuMemHostAlloc size=2MiB', ['--simulate', flag, '1MiB']);
+  const { exitCode, stderr } = await reproduce(out);
+  expect([exitCode, stderr]).toEqual([
+    2,
+    expect.stringContaining(`no driver fault to reproduce in exec-app. ${reason}`),
+  ]);
+  const record = readRecord(out);
+  const crashed = { ...record.cases[0], id: 'other', outcome: 'crashed', explanation: undefined };
+  expect(chooseCase({ ...record, cases: [...record.cases, crashed] }, []).id).toBe('other');
 });
 
 test('a failure outside any driver call is refused by name', async () => {
