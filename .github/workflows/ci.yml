@@ -31,6 +31,7 @@ jobs:
           cache: npm
       # With no developer prompt, this makes the build find MSVC through vswhere or fail, and never take mingw.
       - if: runner.os == 'Windows'
+        shell: pwsh
         run: Add-Content $env:GITHUB_ENV 'CXX=cl'
       - run: npm ci
       - run: npm test
