@@ -1,15 +1,13 @@
 // The workflows in workflows/, run as they are by act, on this machine, on Node 24 and the simulator.
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { cacheFolder } from '../../harness/toolchain/cache.js';
+import { NODE_24, runAct, TOOLS } from '../support/act.js';
 import { checkOutAction } from '../support/action.js';
 import { readRecord, scratch } from '../support/cli.js';
 
-const TOOLS = process.env.ACTIONS_BIN ?? resolve('.cache/actions/bin');
-const NODE_24 = process.env.NODE24_BIN ?? resolve('.cache/node24/bin');
 const root = mkdtempSync(join(tmpdir(), 'pinprobe-act-'));
 
 // The artifact actions need GitHub. These keep artifacts in a folder, and drop permissions as the real ones do.
@@ -44,49 +42,10 @@ beforeAll(async () => {
 });
 afterAll(() => rmSync(root, { recursive: true }));
 
-async function act(workflow, args, variables = {}) {
-  const folder = scratch();
-  const artifacts = join(folder, 'artifacts');
-  const env = { ARTIFACTS: artifacts, PINPROBE_CACHE: cacheFolder(), ...variables };
-  mkdirSync(join(folder, 'repository'));
-  const { exitCode, all } = await execa(
-    join(TOOLS, 'act'),
-    [
-      ...['workflow_dispatch', '--workflows', resolve(workflow), '--json', ...args],
-      ...['ubuntu-latest', 'ubuntu-22.04', 'self-hosted'].flatMap((label) => ['--platform', `${label}=-self-hosted`]),
-      ...['OWNER/pinprobe@main', ...Object.keys(STAND_INS)].map(
-        (name) => `--local-repository=${name}=${join(root, name)}`,
-      ),
-      ...Object.entries(env).map(([name, value]) => `--env=${name}=${value}`),
-      ...['--action-offline-mode', '--no-cache-server', '--container-daemon-socket', '-'],
-      ...['--cache-server-addr', '127.0.0.1', '--artifact-server-addr', '127.0.0.1'],
-    ],
-    {
-      cwd: join(folder, 'repository'),
-      env: {
-        ACT_DISABLE_VERSION_CHECK: '1',
-        HOME: folder,
-        XDG_CACHE_HOME: folder,
-        PATH: `${root}/bin:${NODE_24}:${process.env.PATH}`,
-      },
-      stdin: 'ignore',
-      all: true,
-      reject: false,
-    },
-  );
-  const events = all.split('\n').flatMap((line) => (line.startsWith('{') ? [JSON.parse(line)] : []));
-  const issued = (job, command) => events.filter((event) => event.jobID === job && event.command === command);
-  return {
-    exitCode,
-    log: events.flatMap(({ level, msg }) => (level === 'warning' ? [] : [msg.trimEnd()])).join('\n') || all,
-    issued,
-    outputs: (job) => Object.fromEntries(issued(job, 'set-output').map(({ name, arg }) => [name, arg])),
-    summary: (job) =>
-      issued(job, 'summary')
-        .map(({ content }) => content)
-        .join(''),
-    artifact: (name) => join(artifacts, name),
-  };
+function act(workflow, args, variables = {}) {
+  const names = ['OWNER/pinprobe@main', ...Object.keys(STAND_INS)];
+  const repositories = Object.fromEntries(names.map((name) => [name, join(root, name)]));
+  return runAct(workflow, { args, variables, repositories, path: `${root}/bin:${process.env.PATH}` });
 }
 
 const flags = (text) => ['--input', `flags=--matrix quick --no-settle --cycles 5 ${text}`];
