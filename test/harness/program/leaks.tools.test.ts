@@ -2,7 +2,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { expect, test } from 'vitest';
-import { readJunit } from '../../../harness/junit/read.js';
+import { parseJunit } from '../../../harness/junit/read.js';
 import { scratch } from '../../support/cli.js';
 import { runOwn } from '../../support/tracer.js';
 
@@ -22,7 +22,7 @@ test.each([[[]], [['-n', '2']]])('exactly the leaks fail with %j, each with its 
   const { exitCode, first, out, stdout } = await gate(['--max-leak', '1MiB'], args);
   expect([exitCode, first.outcome]).toEqual([1, 'error']);
   expect(namesOf(first.program.pinned.leaks.map(({ test }) => test))).toEqual(LEAKING);
-  const failed = readJunit(join(out, 'junit.xml')).filter(
+  const failed = parseJunit(readFileSync(join(out, 'junit.xml'), 'utf8'), 'junit.xml').cases.filter(
     ({ outcome, name }) => outcome === 'failed' && name !== 'pytest',
   );
   expect(namesOf(failed.map(({ name }) => name))).toEqual([...LEAKING, 'test_fails'].sort());
