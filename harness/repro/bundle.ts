@@ -12,6 +12,7 @@ import { NO_TOOLKIT } from './compile.js';
 import type { Investigation, ReproTask } from './investigate.js';
 import { keepOfTraceNote, readLog, redactExecutable, redactJournal } from './redact/files.js';
 import type { Identity } from './redact/identity.js';
+import { keepOfLedger } from './redact/pinned.js';
 import type { Hide } from './redact/text.js';
 import { hideIn, hiderFor } from './redact/text.js';
 import type { Subject } from './subject.js';
@@ -27,7 +28,8 @@ const UNIX = 3;
 /** The files that the failed case left in the run folder, under the name that it has in the bundle. */
 export function readCaseFiles({ record, failed }: Subject, shown: CaseRecord, withOutput: boolean): Entry[] {
   const { program } = failed;
-  // A program may have had hundreds of processes. Only the one that failed matters.
+  // A program may have had hundreds of processes. Only the one that failed matters. No ledger file goes in: it is full
+  // of paths, and the record has what it shows.
   const isWanted = (name: string): boolean =>
     !program ||
     name === program.trace?.file ||
@@ -47,7 +49,7 @@ function readProcessFiles(root: string, folder: string, prefix: string, isWanted
 
 /** The evidence and the probe. With no `identity`, private details stay in. */
 export function gatherAttachments(
-  { evidenced: { record, shown }, stage }: ReproTask,
+  { subject: { failed }, evidenced: { record, shown }, stage }: ReproTask,
   { witness, compiled, sourceTries }: Investigation,
   caseFiles: Entry[],
   identity: Identity | undefined,
@@ -65,9 +67,12 @@ export function gatherAttachments(
       : [];
   };
 
+  // With the output, run.json has all the facts.
+  const ledger = !withOutput && failed.facts ? keepOfLedger(failed.facts) : undefined;
   const leftOut: string[] = [];
   const evidence = [
     ...caseFiles,
+    ...text('evidence/ledger.json', ledger && JSON.stringify(ledger)),
     ...(witness ? readProcessFiles(witness.folder, '.', 'evidence/final-plan') : []),
     ...text('evidence/repro-build.log', compiled?.log),
     ...text('evidence/repro-output.log', (sourceTries.find(({ same }) => same) ?? sourceTries.at(-1))?.output),

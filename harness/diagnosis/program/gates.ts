@@ -61,7 +61,10 @@ function excuses(pattern: string, test: string): boolean {
 }
 
 /** One sentence for each gate on pinned memory that is broken. */
-function listBrokenGates({ maxPinnedBytes, maxLeakBytes = 0 }: Gates, { peakBytes, leaks = [] }: Pinned): string[] {
+export function listBrokenGates(
+  { maxPinnedBytes, maxLeakBytes = 0 }: Gates,
+  { peakBytes, leaks = [] }: Pinned,
+): string[] {
   const broken: string[] = [];
   if (leaks.length > 0) {
     const pools = leaks.reduce((sum, leak) => sum + leak.pools, 0);

@@ -8,7 +8,7 @@ import { parseJournal } from '../../journal/read.js';
 import { eraseOutputs, readRecord } from '../../journal/record.js';
 import { cleanText } from '../../text/clean.js';
 import { HOME_PATH, type Identity } from './identity.js';
-import { shortenTestName } from './record.js';
+import { shortenTestName } from './keep.js';
 import { escapeText, type Hide, isCommonWord } from './text.js';
 
 /** A log as clean UTF-8. Without its zero bytes, UTF-16 in the middle of it reads as the text that it is. */

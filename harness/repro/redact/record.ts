@@ -3,19 +3,18 @@
 
 import { win32 } from 'node:path';
 import { diagnose } from '../../diagnosis/diagnose.js';
+import { listBrokenGates } from '../../diagnosis/program/gates.js';
 import { VARIABLES } from '../../machine/host.js';
 import type { Evidence } from '../../record/evidence.js';
-import type { Frame } from '../../record/frame.js';
-import type { Pinned, ProgramRecord } from '../../record/program.js';
+import { PYTEST_STARTER } from '../../record/layout.js';
+import type { FailedCallNote, ProgramRecord } from '../../record/program.js';
 import type { CaseRecord, RunRecord } from '../../record/schema.js';
-import type { TestPlace } from '../../record/test.js';
 import { isProgramKind } from '../../record/vocabulary.js';
+import { keepOfPlace, pick } from './keep.js';
+import { keepOfFrame, keepOfPinned } from './pinned.js';
 
 /** `shown` is the failed case as the bundle has it. */
 export type Evidenced = { record: RunRecord; shown: CaseRecord };
-
-/** pytest's `tests/test_io.py::TestReader::test_frames`, up to its parameters or its phase. */
-const TEST_ID = /^[\w./\\-]+\.py(?:::[\p{L}\p{N}_]+)+(?=$|[[ ])/u;
 
 /** The run as if it had been this one case, so that `pinprobe report evidence` reads it. */
 export function narrowRecord(record: RunRecord, failed: CaseRecord, withOutput: boolean): Evidenced {
@@ -46,12 +45,6 @@ export function keepListedVariables(record: RunRecord): RunRecord {
   return { ...record, environment: { ...record.environment, variables: Object.fromEntries(listed) } };
 }
 
-/** A test's name in the source, without the values that it was given. Any other name is the program's own text. */
-export function shortenTestName(name: string): string {
-  const id = TEST_ID.exec(name)?.[0];
-  return id === undefined ? '<test>' : `${id}${name[id.length] === '[' ? '[...]' : ''}`;
-}
-
 /** Which OOM is to blame was judged from the program's words, so the judgement is kept and `facts` are not. */
 function keepOfCase(failed: CaseRecord): CaseRecord {
   return {
@@ -60,7 +53,7 @@ function keepOfCase(failed: CaseRecord): CaseRecord {
     ...pick(failed, 'kind', 'device', 'factors', 'outcome', 'cyclesPlanned', 'cyclesCompleted', 'durationMs'),
     ...pick(failed, 'boundary', 'lastCalls', 'tries', 'shownTry', 'crash'),
     evidence: failed.evidence && keepOfEvidence(failed.evidence),
-    program: failed.program && keepOfProgram(failed.program),
+    program: failed.program && keepOfProgram(failed.program, failed),
   };
 }
 
@@ -69,11 +62,16 @@ function keepOfEvidence(evidence: Evidence): Evidence {
   return pick(evidence, 'start', 'failure', 'location');
 }
 
-function keepOfProgram(program: ProgramRecord): ProgramRecord {
-  const { command, test, oom, handledOoms: handled, tests, pinned, failedPins } = program;
+function keepOfProgram(program: ProgramRecord, { kind, facts }: CaseRecord): ProgramRecord {
+  const { command, test, oom, handledOoms: handled, tests, failedPins, failedPin, staleError, related } = program;
+  const pinned = program.pinned && keepOfPinned(program.pinned);
   return {
     // Windows' rules take either slash.
-    command: [win32.basename(command[0] ?? ''), ...(command.length > 1 ? ['<arguments>'] : [])],
+    command: [
+      win32.basename(command[0] ?? ''),
+      ...(kind === 'pytest' ? [PYTEST_STARTER] : []),
+      ...(command.length > 1 ? ['<arguments>'] : []),
+    ],
     ...pick(program, 'exitCode', 'tracing', 'trace'),
     test: test && keepOfPlace(test),
     oom: oom && pick(oom, 'source', 'kind', 'cascade', 'holdings', 'limit'),
@@ -82,7 +80,15 @@ function keepOfProgram(program: ProgramRecord): ProgramRecord {
       test: handled.test && keepOfPlace(handled.test),
       evidence: handled.evidence && keepOfEvidence(handled.evidence),
     },
-    pinned: pinned && keepOfPinned(pinned),
+    pinned,
+    // Worded again, since they name a test with its values.
+    brokenGates: pinned && facts?.gates && listBrokenGates(facts.gates, pinned),
+    failedPin: failedPin && keepOfFailedCall(failedPin),
+    staleError: staleError && {
+      pin: keepOfFailedCall(staleError.pin),
+      isShown: staleError.isShown,
+    },
+    related: related?.map(keepOfFailedCall),
     failedPins: failedPins?.map((pin) => ({
       ...pick(pin, 'api', 'status', 'bytes'),
       stack: pin.stack.map(keepOfFrame),
@@ -93,28 +99,7 @@ function keepOfProgram(program: ProgramRecord): ProgramRecord {
   };
 }
 
-function keepOfPinned(pinned: Pinned): Pinned {
-  return {
-    ...pick(pinned, 'peakBytes', 'at', 'atMs', 'heldBytes', 'otherTestsBytes', 'complete', 'caches'),
-    holders: pinned.holders.map((holder) => ({
-      ...pick(holder, 'bytes', 'count', 'pools', 'api', 'testCount'),
-      stack: holder.stack.map(keepOfFrame),
-      tests: [...new Set(holder.tests.map(shortenTestName))],
-      // A process is named after a variable of its own.
-      processes: holder.processes.filter((name) => /^(?:rank |gw|pid )\d{1,10}$/.test(name)),
-    })),
-    byTest: pinned.byTest.map((share) => ({ test: shortenTestName(share.test), ...pick(share, 'bytes', 'pools') })),
-  };
-}
-
-function keepOfFrame(frame: Frame): Frame {
-  return pick(frame, 'file', 'line', 'function', 'module', 'offset', 'library');
-}
-
-function keepOfPlace({ name, phase }: TestPlace): TestPlace {
-  return { name: shortenTestName(name), phase };
-}
-
-function pick<Source extends object, Key extends keyof Source>(source: Source, ...keys: Key[]): Pick<Source, Key> {
-  return Object.fromEntries(keys.map((key) => [key, source[key]])) as Pick<Source, Key>;
+/** `place` can be the name that the program gave a thread. */
+function keepOfFailedCall(call: FailedCallNote): FailedCallNote {
+  return { ...pick(call, 'api', 'status', 'bytes'), test: call.test && keepOfPlace(call.test) };
 }
