@@ -36,3 +36,17 @@ export function makePinningRun(holders, changes = {}) {
   };
   return makeProgramRun('exec', makeFacts({ exit: { type: 'exited', code: 0 }, ledger }));
 }
+
+/** A suite of passing tests under --max-leak 0, of which test_a.py::test_x leaves 8 MiB from its line 7. */
+export function makeLeakingRun(gates = {}, passed = 1) {
+  const { facts } = makePinningRun([['test_a.py:7 test_x', 8]]).cases[0];
+  const name = 'test_a.py::test_x';
+  const owners = [{ test: name, bytes: 8 * MIB, count: 1, pools: 0, holders: facts.ledger.peak.holders }];
+  return makeProgramRun('pytest', {
+    ...facts,
+    gates: { maxLeakBytes: 0, ...gates },
+    ledger: { ...facts.ledger, leftovers: { isWhole: true, owners } },
+    pytest: { finished: true, running: [], imports: [] },
+    tests: { passed, failed: 0, skipped: 0, listed: [{ name, outcome: 'passed', durationMs: 1 }], unlistedOoms: 0 },
+  });
+}

@@ -5,7 +5,7 @@ import { execa, execaNode } from 'execa';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { FLAGS } from '../../harness/index.js';
 import { buildPart } from '../../harness/toolchain/build.js';
-import { makePinningRun } from '../reports/ledgers.js';
+import { makeLeakingRun, makePinningRun } from '../reports/ledgers.js';
 import { checkOutAction, prepareStep } from '../support/action.js';
 import { LINUX, ONE_CASE, readRecord, scratch, waitFor } from '../support/cli.js';
 
@@ -170,6 +170,17 @@ test('the line that holds pinned memory is annotated by its path in the reposito
       text: 'train.py:21 in main holds 1 buffer: 64 MiB of the 97 MiB pinned at the peak.',
     },
   ]);
+});
+
+test('a leaking test is an error at its line', async () => {
+  const [workspace, out] = [scratch(), scratch()];
+  writeFileSync(join(workspace, 'test_a.py'), '');
+  writeFileSync(join(out, 'run.json'), JSON.stringify(makeLeakingRun()));
+  const { errors } = await step({ command: 'report', paths: out }, workspace, { GITHUB_WORKSPACE: workspace });
+  expect(errors.at(-1)).toMatchObject({
+    properties: 'title=Leaks 8 MiB pinned,file=test_a.py,line=7',
+    text: 'test_a.py::test_x left 8 MiB pinned, from test_a.py:7 in test_x',
+  });
 });
 
 test("exec runs the user's command, whose text is shown and never obeyed", async () => {

@@ -9,6 +9,7 @@ import { describeLeft, formatStack } from '../../record/place.js';
 import type { Pinned, ProgramRecord } from '../../record/program.js';
 import type { CaseRecord, Ending, TryResult } from '../../record/schema.js';
 import { formatBytes, formatCount, joinWords } from '../../text/format.js';
+import { cite } from '../../text/printable.js';
 import type { Blame } from './blame.js';
 import { adviseOnCupti } from './cupti.js';
 import type { FailedCall } from './failed-calls.js';
@@ -26,6 +27,7 @@ export function applyGates<Result extends Gated>(result: Result, facts: Facts): 
     program.tests &&= failLeakingTests(program.tests, program.pinned.leaks);
     program.brokenGates = listBrokenGates(gates, program.pinned);
   }
+  program.problem ??= describeMissedRefusal(ledger);
   if (result.outcome !== 'passed' && result.outcome !== 'skipped') return { ...result, program };
   if (program.brokenGates?.length)
     return { ...result, program, outcome: 'mismatch', message: program.brokenGates.join(' ') };
@@ -114,6 +116,13 @@ function failLeakingTests(tests: Tests, leaks: Pinned['leaks'] = []): Tests {
 }
 type Tests = NonNullable<ProgramRecord['tests']>;
 
+/** Said of a program that failed too: it did not meet the wall that was asked for. */
+function describeMissedRefusal(ledger: LedgerFacts | undefined): string | undefined {
+  if (!ledger?.notRefused) return undefined;
+  const { api, status } = ledger.notRefused;
+  return `--refuse-above did not take effect: ${api} was to be refused, and returned status ${status}. This driver or CUPTI does not allow it: try another version.`;
+}
+
 /** Why the gates cannot pass this case, although nothing in it failed. */
 function findUnmeasured(facts: Facts, tracing: ProgramRecord['tracing']): string | undefined {
   const { gates = {}, ledger } = facts;
@@ -125,8 +134,6 @@ function findUnmeasured(facts: Facts, tracing: ProgramRecord['tracing']): string
   if (!ledger) return undefined;
   if (ledger.gaps.length > 0)
     return `${flags} cannot pass on an incomplete record: ${joinWords(ledger.gaps)}. Check the free disk space, and that the tracer is from this release.`;
-  if (ledger.notRefused)
-    return `--refuse-above did not take effect: ${ledger.notRefused.api} was to be refused, and returned status ${ledger.notRefused.status}. This driver or CUPTI does not allow it: try another version.`;
   if (gates.maxLeakBytes !== undefined && !ledger.leftovers.isWhole)
     return '--max-leak could not look at every test: a pytest process did not reach the end of its session, or could not load the tracer. Run it again, with nothing that ends a worker.';
   if (ledger.peakAtMostBytes > (gates.maxPinnedBytes ?? Infinity))
@@ -141,14 +148,15 @@ export function findIdleGates(cases: readonly CaseRecord[]): string | undefined 
   return `${joinWords([...flags])} measured nothing: no process started the CUDA driver. Check that this machine has a GPU that the tests use, and that the command keeps its environment.`;
 }
 
-/** A pattern may be meant for any one of the cases. Where a suite is too large to list whole, nothing can be said. */
-export function findIdlePatterns(cases: readonly CaseRecord[]): string[] {
+/** A pattern may be meant for any one of the cases. Of a suite too large to list, only the tests that leak are all known. */
+export function describeIdlePatterns(cases: readonly CaseRecord[]): string[] {
   const ran = cases.flatMap(({ facts }) => (facts?.gates?.allowLeaks ? facts : []));
-  const matches = (pattern: string): boolean =>
-    ran.some(({ tests, ledger }) => {
-      const { listed = [], passed = 0, failed = 0, skipped = 0 } = tests ?? {};
-      const names = [...listed.map(({ name }) => name), ...(ledger?.leftovers.owners.map(({ test }) => test) ?? [])];
-      return listed.length < passed + failed + skipped || names.some((name) => excuses(pattern, name));
-    });
-  return [...new Set(ran.flatMap(({ gates }) => gates?.allowLeaks ?? []))].filter((pattern) => !matches(pattern));
+  const names = ran.flatMap(({ tests, ledger }) => [
+    ...(tests?.listed.map(({ name }) => name) ?? []),
+    ...(ledger?.leftovers.owners.map(({ test }) => test) ?? []),
+  ]);
+  const isPartial = ran.some(({ tests }) => tests && tests.listed.length < tests.passed + tests.failed + tests.skipped);
+  return [...new Set(ran.flatMap(({ gates }) => gates?.allowLeaks ?? []))]
+    .filter((pattern) => !names.some((name) => excuses(pattern, name)))
+    .map((pattern) => `--allow-leak ${cite(pattern)} matches no test${isPartial ? ' that leaks' : ''}.`);
 }

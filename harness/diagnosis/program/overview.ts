@@ -4,9 +4,8 @@ import type { Warning } from '../../record/findings.js';
 import type { CaseRecord, ObservedRun } from '../../record/schema.js';
 import { isFailure } from '../../record/vocabulary.js';
 import { countOf, formatBytes, formatTest } from '../../text/format.js';
-import { cite } from '../../text/printable.js';
 import { explainCase } from '../causes/explain.js';
-import { findIdlePatterns } from './gates.js';
+import { describeIdlePatterns } from './gates.js';
 import { describeGrowth } from './growth.js';
 
 /** Like warnings of several cases are said once. */
@@ -23,9 +22,7 @@ export function warnOfPrograms(run: ObservedRun): Warning[] {
       warnings.set(text, { kind: 'program', text, cases: [...(warnings.get(text)?.cases ?? []), result.id] });
     }
   }
-  const idle = findIdlePatterns(run.cases).map(
-    (pattern): Warning => ({ kind: 'program', text: `--allow-leak ${cite(pattern)} matches no test.`, cases: [] }),
-  );
+  const idle = describeIdlePatterns(run.cases).map((text): Warning => ({ kind: 'program', text, cases: [] }));
   return [...warnings.values(), ...idle];
 }
 

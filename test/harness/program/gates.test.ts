@@ -3,6 +3,7 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import { diagnose } from '../../../harness/diagnosis/diagnose.js';
 import { exec, list, run } from '../../../harness/index.js';
 import { answerLines } from '../../../reports/index.js';
+import { makeLeakingRun } from '../../reports/ledgers.js';
 import { runInto, scratch, scratchFile } from '../../support/cli.js';
 import { buildSimulated, judgeAfresh } from '../../support/tracer.js';
 
@@ -104,6 +105,14 @@ describe('a gate that measured nothing is no pass', () => {
   });
 });
 
+test('an idle --allow-leak is reported in a suite too large to list', () => {
+  const run = makeLeakingRun({ allowLeaks: ['*::test_x', '*gone'] }, 9000);
+  expect([run.result, run.warnings.map(({ text }) => text)]).toEqual([
+    'passed',
+    ["--allow-leak '*gone' matches no test that leaks."],
+  ]);
+});
+
 describe('--refuse-above', () => {
   test.each([
     [`pin=${2 * MIB}`, 'cuMemHostAlloc'],
@@ -122,6 +131,12 @@ describe('--refuse-above', () => {
   test('allows its limit, counts frees, and leaves GPU memory alone', async () => {
     const script = [`pin=${4 * MIB}`, 'reset', 'churn=2000', `alloc-async=${64 * MIB}`, `pin=${4 * MIB}`];
     expect(await gate(script, { refuseAbove: '4MiB' })).toMatchObject({ result: 'passed', warnings: [] });
+  });
+
+  test('a program that fails is told too that the refusal did not take effect', async () => {
+    const record = await gate(['pin=4096', 'exit=3'], { simulate: 'cupti-writes=0', refuseAbove: '1KiB' });
+    expect(record.result).toBe('failed');
+    expect(Object.values(said(record)).join()).toContain('--refuse-above did not take effect');
   });
 
   test('holds across threads, and a program that goes on passes with a warning', async () => {
