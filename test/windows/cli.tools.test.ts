@@ -149,14 +149,15 @@ test('Ctrl-C leaves complete reports', async () => {
 
 test('a report that another program holds for a moment is still replaced', async () => {
   const { out } = await run(['--simulate', '--case', ONE_CASE]);
-  // This flag opens it with no sharing, as a virus scanner may. It lets go once the replacement has had to wait.
+  // This flag opens it with no sharing, as a virus scanner may. It lets go once `report` has had to wait.
   const hold = `const fs = require('fs'), file = fs.openSync('junit.xml', 0x10000000); console.log('held');
-    const poll = setInterval(() => fs.existsSync('.junit.xml.pinprobe-tmp') && (clearInterval(poll),
-      setTimeout(() => (console.log(fs.existsSync('.junit.xml.pinprobe-tmp') ? 'waited' : ''), fs.closeSync(file)), 100)), 5)`;
+    const poll = setInterval(() => fs.existsSync('.pinprobe-lock') && (clearInterval(poll),
+      setTimeout(() => (console.log(fs.existsSync('.pinprobe-lock') ? 'waited' : ''), fs.closeSync(file)), 1000)), 5)`;
   const holder = startWine(WINDOWS_NODE, ['-e', hold], { cwd: out });
   await waitFor(() => holder.stdout().includes('held'));
   expect((await startCli(['report', windowsPath(out)]).ended).exitCode).toBe(0);
   expect((await holder.ended).stdout).toContain('waited');
+  expect(existsSync(join(out, 'pinprobe-junit.xml'))).toBe(false);
 });
 
 test("exec runs a batch file, and a timeout ends the whole of the user's tree", async () => {

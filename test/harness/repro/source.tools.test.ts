@@ -36,8 +36,9 @@ test.for(['g++', 'x86_64-w64-mingw32-g++-posix'])(
 
 test('the stand-in header gives the real header’s constants and sizes', async () => {
   const { stdout: standIn } = await execa('g++', ['-E', '-P', '-dD', '-x', 'c++', 'probe-cpp/no-toolkit/cuda.h']);
-  const names = [...new Set(standIn.match(/\bCU(?:DA)?_[A-Z_]+\b/g))];
-  const types = [...standIn.matchAll(/^(?:struct|using) (CU\w+) [{=]/gm)].map(([, name]) => `sizeof(${name})`);
+  const declared = [...standIn.matchAll(/^(?:struct|using) (CU\w+) [{=]/gm)].map(([, name]) => name);
+  const names = [...new Set(standIn.match(/\bCU(?:DA)?_[A-Z_]+\b/g))].filter((name) => !declared.includes(name));
+  const types = declared.map((name) => `sizeof(${name})`);
   const fields = [
     'offsetof(CUmemPoolProps, location)',
     'offsetof(CUmemPoolProps, maxSize)',
