@@ -74,6 +74,9 @@ TWO(Allocate, cuMemAddressReserve, made, ptr, size, size);
 TWO(HandleAndSize, cuMemAddressFree, handle, ptr, size, size);
 THREE(CreatePhysical, cuMemCreate, made, handle, size, size, props, prop);
 ONE(Handle, cuMemRelease, handle, handle);
+TWO(RetainHandle, cuMemRetainAllocationHandle, made, handle, address, addr);
+THREE(Map, cuMemMap, address, ptr, size, size, handle, handle);
+TWO(HandleAndSize, cuMemUnmap, handle, ptr, size, size);
 THREE(AllocateAsync, cuMemAllocAsync, made, dptr, size, bytesize, stream, hStream);
 THREE(AllocateFromPool, cuMemAllocFromPoolAsync, made, dptr, size, bytesize, pool, pool);
 ONE(AllocateFromPool, cuMemAllocFromPoolAsync, stream, hStream);
@@ -98,6 +101,8 @@ ONE(Handle, cuStreamBeginCapture_v2, handle, hStream);
 ONE(Handle, cuStreamBeginCaptureToGraph, handle, hStream);
 ONE(Handle, cuStreamEndCapture, handle, hStream);
 TWO(AddAllocNode, cuGraphAddMemAllocNode, graph, hGraph, params, nodeParams);
+// cuda.h turns this name into that of the second version.
+#undef cuGraphAddNode
 TWO(AddNode, cuGraphAddNode, graph, hGraph, params, nodeParams);
 TWO(AddNodeWithEdges, cuGraphAddNode_v2, graph, hGraph, params, nodeParams);
 FIELD(NodeParams, alloc, CUgraphNodeParams, alloc);
