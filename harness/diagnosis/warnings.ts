@@ -1,10 +1,11 @@
+import type { Environment } from '../record/environment.js';
 import type { Snapshot } from '../record/evidence.js';
 import type { Warning } from '../record/findings.js';
 import type { CaseRecord, ObservedRun } from '../record/schema.js';
 import { countOf, formatBytes, formatCount, formatStatus } from '../text/format.js';
 import { groupBy } from '../text/group.js';
 import { MIB } from '../text/quantity.js';
-import { roomUnder } from './figures.js';
+import { ADDRESS_CEILING, hasAddressCeiling, roomUnder } from './figures.js';
 import { warnOfPrograms } from './program/overview.js';
 import { findGrowth, type Growth } from './trend.js';
 
@@ -12,7 +13,7 @@ import { findGrowth, type Growth } from './trend.js';
 export function findWarnings(run: ObservedRun): Warning[] {
   const passed = run.cases.filter(({ outcome }) => outcome === 'passed');
   return [
-    ...RESOURCES.flatMap((resource) => warnOfGrowth(passed, resource, run.environment.platform)),
+    ...RESOURCES.flatMap((resource) => warnOfGrowth(passed, resource, run.environment)),
     ...warnOfFloor(passed),
     ...warnOfSweeps(passed),
     ...warnOfPrograms(run),
@@ -30,7 +31,7 @@ type Resource = {
   /** Less than this over a whole case is the heap and the journal settling. */
   leastRise: number;
   format: (amount: number) => string;
-  ceilings: (start: Snapshot) => Ceiling[];
+  ceilings: (start: Snapshot, hasCeiling: boolean) => Ceiling[];
 };
 
 const RESOURCES: readonly Resource[] = [
@@ -39,8 +40,9 @@ const RESOURCES: readonly Resource[] = [
     subject: () => 'Address space',
     leastRise: 4 * MIB,
     format: formatBytes,
-    ceilings: (start) => [
+    ceilings: (start, hasCeiling) => [
       { name: 'the end of the address space', value: start.addressSpaceTotal },
+      { name: 'the reported ceiling of WDDM and MCDM', value: hasCeiling ? ADDRESS_CEILING : undefined },
       { name: 'ulimit -v', value: roomUnder(start.addressSpaceLimit, 0) },
     ],
   },
@@ -63,13 +65,14 @@ const RESOURCES: readonly Resource[] = [
   },
 ];
 
-function warnOfGrowth(passed: readonly CaseRecord[], resource: Resource, platform: string): Warning[] {
+function warnOfGrowth(passed: readonly CaseRecord[], resource: Resource, environment: Environment): Warning[] {
   const growing = passed.flatMap((result) => {
     const growth = result.trend && findGrowth(result.trend.cycle, result.trend[resource.series], resource.leastRise);
     return growth ? [{ result, growth }] : [];
   });
   if (growing.length === 0) return [];
   const { result, growth } = growing.reduce((a, b) => (b.growth.perCycle > a.growth.perCycle ? b : a));
+  const ceilings = resource.ceilings(result.evidence?.start ?? {}, hasAddressCeiling(environment, result.device));
   const rate = `${resource.format(growth.perCycle)} a cycle`;
   const where =
     growing.length === 1
@@ -78,15 +81,14 @@ function warnOfGrowth(passed: readonly CaseRecord[], resource: Resource, platfor
   return [
     {
       kind: 'growth',
-      text: `${resource.subject(platform)} grows steadily ${where}. ${forecast(growth, resource, result.evidence?.start ?? {})}`,
+      text: `${resource.subject(environment.platform)} grows steadily ${where}. ${forecast(growth, resource, ceilings)}`,
       cases: growing.map((entry) => entry.result.id),
     },
   ];
 }
 
-function forecast({ perCycle, lastCycle, lastValue }: Growth, resource: Resource, start: Snapshot): string {
-  const [nearest] = resource
-    .ceilings(start)
+function forecast({ perCycle, lastCycle, lastValue }: Growth, resource: Resource, ceilings: Ceiling[]): string {
+  const [nearest] = ceilings
     .flatMap(({ name, value }) => (value !== undefined && Number.isFinite(value) ? [{ name, value }] : []))
     .sort((a, b) => a.value - b.value);
   if (!nearest) return 'No limit is known for it.';

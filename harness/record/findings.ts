@@ -34,6 +34,8 @@ export const explanationSchema = z.object({
   remedy: z.string(),
   /** The remedy is to report it to the driver's maker, with a reproducer. */
   suspectsDriver: z.literal(true).optional(),
+  /** The remedy starts with what the process itself holds. */
+  ownUse: z.literal(true).optional(),
 });
 export type Explanation = z.infer<typeof explanationSchema>;
 

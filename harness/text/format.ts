@@ -68,3 +68,7 @@ export function formatPercent(rate: number): string {
 export function formatTest({ name, phase }: { name: string; phase?: string | undefined }): string {
   return phase ? `${name} (${phase})` : name;
 }
+
+export function capitalize(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}

@@ -6,6 +6,7 @@ import { clipToEnd } from '../../harness/text/clean.js';
 import { formatBytes, formatCount } from '../../harness/text/format.js';
 import { type Block, section } from '../text/blocks.js';
 import { tabulateCalls } from './calls.js';
+import { pickLinesOfCall } from './driver-log.js';
 
 const MAX_LOG_LENGTH = 8000;
 
@@ -97,7 +98,7 @@ export function listEvidence(result: CaseRecord, platform: string): Block[] {
   return [
     ...section('Figures', hasFigures ? [tabulateFigures(evidence, platform), ...noteCutShort(evidence)] : []),
     ...section('Experiments in the failed process', tabulateExperiments(evidence?.experiments ?? [])),
-    ...section('Driver log', result.outcome === 'oom' ? quoteDriverLog(evidence) : quoteLog(evidence?.driverLog)),
+    ...section('Driver log', quoteDriverLog(result)),
     ...section('Last calls', tabulateCalls(result.lastCalls, isFailure(result))),
     // A mismatch has its one plain message. The addresses of a refused claim stay in the case's log.
     ...section('End of the output', result.outcome === 'mismatch' ? [] : quoteLog(result.outputTail)),
@@ -141,10 +142,12 @@ function describeExperimentStatus(status: number | null): string {
   return status === 2 ? 'out of memory' : `failed with status ${status}`;
 }
 
-function quoteDriverLog(evidence: Evidence | undefined): Block[] {
+function quoteDriverLog({ evidence, boundary, outcome }: CaseRecord): Block[] {
   const log = evidence?.driverLog;
-  if (log?.trim()) return quoteLog(log);
-  return [{ kind: 'paragraph', text: log === undefined ? 'Unavailable.' : 'Empty.' }];
+  const lines = pickLinesOfCall(log ?? '', boundary);
+  if (lines.length > 0 || outcome !== 'oom') return quoteLog(lines.join('\n'));
+  const lack = log?.trim() ? 'No line concerns this call. run.json has the end of the log.' : 'Empty.';
+  return [{ kind: 'paragraph', text: log === undefined ? 'Unavailable.' : lack }];
 }
 
 function quoteLog(log: string | undefined): Block[] {

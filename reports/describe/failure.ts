@@ -7,6 +7,7 @@ import { countOf, formatCount, formatPercent, listSome } from '../../harness/tex
 import { groupBy } from '../../harness/text/group.js';
 import { type LabelledLine, labelled } from '../text/blocks.js';
 import { formatLines } from '../text/plain.js';
+import { listReserved } from './address-space.js';
 import { describeDetail, describeEndingWithName } from './case.js';
 import { listGates } from './gates.js';
 import { listNextStep } from './next.js';
@@ -72,6 +73,7 @@ export function listFailedCase(
   return [
     ...labelled(label, describeEndingWithName(result)),
     ...(explanation ? listCause(explanation) : labelled('Detail', describeDetail(result))),
+    ...listReserved(result),
     ...listGates(result),
     ...listOomFacts(result),
     ...(failure ? listConditions(record, failure) : []),

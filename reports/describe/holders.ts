@@ -23,14 +23,20 @@ export function listHoldersOfFailure(result: CaseRecord): LabelledLine[] {
   const isOfAddresses = explanation?.cause === 'address-space' || explanation?.cause === 'address-space-limit';
   const isOfDevice = explanation?.cause === 'device-memory' || (program?.oom?.kind === 'device' && !isOfAddresses);
   const isAboutMemory = program?.pinned?.at !== 'peak' || result.outcome === 'oom' || isPeakTooHigh(result);
-  return isAboutMemory && !isOfDevice ? listHeld(program?.pinned) : [];
+  return isAboutMemory && !isOfDevice ? listHeld(program?.pinned, isSummedUp(result)) : [];
+}
+
+/** Whether the cause has said how much is pinned, and how much of it other tests hold. */
+function isSummedUp({ explanation, evidence, program }: CaseRecord): boolean {
+  const isNamed = explanation?.ownUse === true && explanation.cause !== 'unexplained';
+  return isNamed && evidence?.failure?.livePinnedBytes === program?.pinned?.heldBytes;
 }
 
 function isPeakTooHigh({ program, facts }: CaseRecord): boolean {
   return (program?.pinned?.peakBytes ?? 0) > (facts?.gates?.maxPinnedBytes ?? Infinity);
 }
 
-export function listHeld(pinned: Pinned | undefined): LabelledLine[] {
+export function listHeld(pinned: Pinned | undefined, isSummedUp = false): LabelledLine[] {
   if (!pinned || pinned.holders.length === 0) return [];
   const { at, heldBytes, peakBytes, otherTestsBytes, byTest, complete } = pinned;
   const peak = peakBytes > heldBytes ? `, and ${formatBytes(peakBytes)} at the peak` : '';
@@ -40,12 +46,12 @@ export function listHeld(pinned: Pinned | undefined): LabelledLine[] {
     .slice(0, MOST_TESTS)
     .map(({ test, bytes, pools }) => `${clip(test, 200)} (${bytes > 0 ? formatBytes(bytes) : countOf(pools, 'pool')})`);
   const moreTests = byTest.length > MOST_TESTS ? ' and more' : '';
+  const total = `${formatBytes(heldBytes)} ${MOMENTS[at]}${peak}${complete ? '' : ', as far as was recorded'}.${others}`;
+  const isBrief = isSummedUp && complete;
   return [
-    ...labelled(
-      'Pinned',
-      `${formatBytes(heldBytes)} ${MOMENTS[at]}${peak}${complete ? '' : ', as far as was recorded'}.${others}${describeCaches(pinned)}`,
-    ),
+    ...labelled('Pinned', isBrief ? '' : `${total}${describeCaches(pinned)}`),
     ...labelled('Held by', tabulatePlaces(groupByPlace(pinned.holders))),
+    ...labelled('Note', isBrief ? describeCaches(pinned).trim() : ''),
     ...labelled('By test', byTest.length > 1 ? tests.join(', ') + moreTests : ''),
   ];
 }

@@ -33,8 +33,10 @@ function chooseNextStep(record: RunRecord, result: CaseRecord | undefined): Labe
       `${advice ?? ''} Its output is in ${record.folder}/${caseFolder(result)}/${TRY_FILES.output}.`,
     );
   }
-  // No call failed, or we made it fail, so there is nothing to shrink.
-  if (result?.outcome === 'timeout' || result?.explanation?.cause === 'imposed-limit') return labelled('Next', advice);
+  // No call failed, we made it fail, or the holders tell it all, so there is nothing to shrink.
+  const { cause, ownUse } = result?.explanation ?? {};
+  const isOwn = ownUse && cause !== 'unexplained' && result?.program;
+  if (result?.outcome === 'timeout' || cause === 'imposed-limit' || isOwn) return labelled('Next', advice);
   // A folder that starts with a dash would read as a flag.
   const folder = record.folder.startsWith('-') ? `./${record.folder}` : record.folder;
   const command = formatCommand(['pinprobe', 'repro', folder], record.environment.platform);

@@ -1,17 +1,11 @@
 // Address space: the limit set on it, the end of it, and the number of pieces it may be cut into.
-import { countOf, formatBytes, formatCount } from '../../text/format.js';
+import { formatBytes, formatCount } from '../../text/format.js';
 import { GIB, MIB } from '../../text/quantity.js';
-import { roomUnder } from '../figures.js';
-import { type Assessment, blame, clear, tight, unknown } from './assessment.js';
-import {
-  findLastingPool,
-  neededAddressSpace,
-  poolCap,
-  ranOut,
-  type Scene,
-  START_ADDRESS_SPACE,
-  worked,
-} from './scene.js';
+import { ADDRESS_CEILING, roomUnder } from '../figures.js';
+import { type Need, neededAddressSpace, START_ADDRESS_SPACE, uncappedReservation } from './address-need.js';
+import { adviseOnDriversPool, adviseOnReservations, describeNeedAndHolders, findReleasable } from './address-words.js';
+import { type Assessment, blame, clear, hasRoom, type Suspicion, tight, unknown } from './assessment.js';
+import { ranOut, type Scene, worked } from './scene.js';
 
 /** With less than this left, any call can fail for the driver's own bookkeeping. */
 const SCRAPS = 2 * MIB;
@@ -28,16 +22,21 @@ export function checkAddressSpaceLimit(scene: Scene): Assessment | undefined {
   if (room >= needed + SCRAPS || reservationWorked(scene, needed)) {
     // Other drivers and machines with more GPUs take more to start than the one that was measured.
     const margin = scene.kind === 'start' ? 4 * START_ADDRESS_SPACE : needed + 64 * MIB;
-    return room < needed + margin || (!need && scene.kind === 'pool-create') ? tight(text) : clear(text);
+    if (room < needed + margin || (!need && scene.kind === 'pool-create')) return tight(text);
+    return hasRoom({ ...scene, isNeedKnown: need !== undefined }, text);
   }
   const left =
     scene.kind === 'start' ? `It is ${formatBytes(limit)}` : `${formatBytes(room)} of ${formatBytes(limit)} is left`;
+  const shortBytes = needed + SCRAPS - room;
+  const own = adviseOnReservations(scene, shortBytes);
+  const raise = `${own ? 'Or raise' : 'Raise'} or remove ulimit -v (RLIMIT_AS): CUDA reserves far more address space than it uses. Limit memory with a cgroup instead.`;
   return blame(need?.sure === true && room < needed, {
     cause: 'address-space-limit',
     headline: 'the limit on address space (ulimit -v) is reached',
-    proof: `${left}${describeNeed(scene)}.${describePools(scene)}`,
-    remedy: `Raise or remove ulimit -v (RLIMIT_AS): CUDA reserves far more address space than it uses. Limit memory with a cgroup instead.${involvesUncappedPools(scene) ? ' Setting maxSize on pools also shrinks what they reserve.' : ''}`,
+    proof: `${left}${describeNeedAndHolders(scene, need)}`,
+    remedy: [own, raise, adviseOnDriversPool(need)].filter(Boolean).join(' '),
     text,
+    shortage: blamePins(scene, shortBytes),
   });
 }
 
@@ -45,7 +44,7 @@ export function checkAddressSpace(scene: Scene): Assessment | undefined {
   const { addressSpaceTotal: total, addressSpaceUsed: used, largestHole, addressSpaceLimit } = scene.now;
   if (total === undefined || used === undefined) return unknown('address space');
   const need = neededAddressSpace(scene);
-  const needed = need?.bytes ?? SCRAPS;
+  const needed = need?.bytes || SCRAPS;
   if (needed > total) return undefined;
   const free = Math.max(0, total - used);
   const hole = Math.min(free, largestHole ?? free);
@@ -53,14 +52,8 @@ export function checkAddressSpace(scene: Scene): Assessment | undefined {
   const text = `address space (${usage} used)`;
   const gap = largestHole === undefined ? '' : `, the largest gap is ${formatBytes(largestHole)}`;
   const exhausted = (sure: boolean, proof: string): Assessment =>
-    blame(sure, {
-      cause: 'address-space',
-      headline: 'address space exhausted',
-      proof,
-      remedy: adviseOnAddressSpace(scene),
-      text,
-    });
-  const proof = `${usage} is reserved${gap}${describeNeed(scene)}.${describePools(scene)}`;
+    blameAddressSpace(scene, need, { sure, proof, text, hole, free });
+  const proof = `${usage} is reserved${gap}${describeNeedAndHolders(scene, need)}`;
 
   const reservable = reservationWorked(scene, needed);
   // ulimit -v refuses a reservation too, and so does a fault in the very call that the experiment repeats.
@@ -68,29 +61,17 @@ export function checkAddressSpace(scene: Scene): Assessment | undefined {
     ranOut(scene, 'reserve-address') &&
     scene.api !== 'cuMemAddressReserve' &&
     (roomUnder(addressSpaceLimit, used) ?? Infinity) >= 2 * needed + SCRAPS;
-  if (hole < needed && !reservable) return exhausted(need?.sure === true, proof);
+  if (hole < needed && !reservable) return exhausted(need?.sure === true && need.bytes > 0, proof);
   // The driver aligns its reservations and can't use every gap, so it fails a little before the last one is gone.
   if (used > 0.9 * total && free < 8 * needed) {
     if (refused) return exhausted(true, `${proof} A plain reservation of that size failed too.`);
     return free < (reservable ? 2 : 4) * needed ? exhausted(false, proof) : tight(text);
   }
-
-  const { lowLargestHole, lowAddressSpaceUsed } = scene.now;
-  if (
-    scene.environment.platform === 'win32' &&
-    lowLargestHole !== undefined &&
-    lowLargestHole < needed &&
-    !reservable
-  ) {
-    const low = `the largest gap below 1 TiB is ${formatBytes(lowLargestHole)}`;
-    if (!refused && scene.driverModel !== 'MCDM') return tight(`address space (${low})`);
-    const reserved = lowAddressSpaceUsed === undefined ? '' : `${formatBytes(lowAddressSpaceUsed)} of it is reserved, `;
-    return exhausted(
-      false,
-      `Some Windows driver models can address only the first 1 TiB: ${reserved}${low}${describeNeed(scene)}.${describePools(scene)}`,
-    );
-  }
-  if (!refused) return clear(text);
+  const belowCeiling = reservable ? undefined : checkCeiling(scene, need, refused);
+  if (belowCeiling) return belowCeiling;
+  // No call is known to take more than an uncapped pool does.
+  if (!refused)
+    return need || hole >= (uncappedReservation(scene, undefined) ?? Infinity) ? clear(text) : hasRoom(scene, text);
   // A GPU may address less than the OS offers. That shows as large reservations failing while small ones work.
   if (
     needed >= GIB &&
@@ -100,10 +81,60 @@ export function checkAddressSpace(scene: Scene): Assessment | undefined {
   ) {
     return exhausted(
       false,
-      `The driver can't reserve another ${formatBytes(needed)}, though the OS has room (${usage} used) and a capped pool works.${describePools(scene)}`,
+      `The driver can't reserve another ${formatBytes(needed)}, though the OS has room (${usage} used) and a capped pool works${describeNeedAndHolders(scene, undefined)}`,
     );
   }
   return tight(`address space (${usage} used, yet a reservation of ${formatBytes(needed)} failed)`);
+}
+
+/** The first TiB, which is all that WDDM and MCDM are reported to use. Undefined when it is not in the way. */
+function checkCeiling(scene: Scene, need: Need | undefined, refused: boolean): Assessment | undefined {
+  const { now, environment, hasCeiling, kind } = scene;
+  const { lowLargestHole: hole, lowAddressSpaceUsed: used } = now;
+  const isWindows = environment.platform === 'win32';
+  if (!hasCeiling && !isWindows) return undefined;
+  if (hole === undefined) return hasCeiling && isWindows ? unknown('the first TiB of address space') : undefined;
+  const low = `the largest gap below 1 TiB is ${formatBytes(hole)}`;
+  const text = `address space (${low})`;
+  // A pool of unknown size may have been an uncapped one, of hundreds of GiB.
+  const mayNeed = need?.bytes ?? Math.max(uncappedReservation(scene, undefined) ?? 0, ADDRESS_CEILING / 4);
+  // The ceiling is known only roughly, and a gap at the very bottom is not the driver's to use.
+  const isFull = (used ?? 0) > 0.98 * ADDRESS_CEILING && mayNeed > 0;
+  if (hole >= Math.max(mayNeed, SCRAPS) && !isFull) return undefined;
+  const wasReserving = need !== undefined || kind === 'pool-create';
+  if (!(hasCeiling || refused) || !(wasReserving || isFull)) return tight(text);
+  const figures = [used !== undefined && `${formatBytes(used)} of it is reserved`, (hole < mayNeed || !isFull) && low];
+  const proof = `${scene.device?.driverModel ?? 'A Windows driver'} is reported to address only the first 1 TiB: ${figures.filter(Boolean).join(', ')}${describeNeedAndHolders(scene, need)}`;
+  return blameAddressSpace(scene, need, { sure: false, proof, text, hole, free: ADDRESS_CEILING - (used ?? 0) });
+}
+
+function blameAddressSpace(
+  scene: Scene,
+  need: Need | undefined,
+  { sure, proof, text, hole, free }: { sure: boolean; proof: string; text: string; hole: number; free: number },
+): Suspicion {
+  // Where a gap seemed to fit, room for one more of the same is what is lacking.
+  const needed = need?.bytes ?? 0;
+  const shortBytes = hole < needed ? needed - hole : needed;
+  const own = adviseOnReservations(scene, shortBytes);
+  // With room in all and no gap for it, the pool fits while the address space is still in one piece.
+  const early =
+    need?.pool && free >= needed && 'Use this pool once when the process starts, while a gap is left for it.';
+  const apart = need?.pool && !own && !early && 'Move this work to a process of its own.';
+  const remedy =
+    [own, early, apart, adviseOnDriversPool(need)].filter(Boolean).join(' ') ||
+    'Find what reserves the address space and release it, or move this work to a fresh process.';
+  const shortage = blamePins(scene, Math.max(shortBytes, (scene.now.addressSpaceUsed ?? 0) / 10));
+  return blame(sure, { cause: 'address-space', headline: 'address space exhausted', proof, remedy, text, shortage });
+}
+
+/** Pinned buffers are what to release, unless pools or ranges take more, or they lie inside a pool that stays. */
+function blamePins(scene: Scene, shortBytes: number): Suspicion['shortage'] {
+  const { livePinnedBytes = 0 } = scene.now;
+  const pooled = scene.result.program?.oom?.holdings.filter(({ api }) => api === 'cuMemAllocFromPoolAsync') ?? [];
+  const ownSpace = pooled.reduce((rest, { count, bytes }) => rest - count * bytes, livePinnedBytes);
+  const isLargest = ownSpace > (findReleasable(scene, shortBytes)?.bytes ?? 0);
+  return isLargest && ownSpace >= shortBytes ? { bytes: shortBytes } : undefined;
 }
 
 /** One driver call makes a few mappings, and undoes them when it fails. */
@@ -120,38 +151,11 @@ export function checkMapCount({ now, environment }: Scene): Assessment | undefin
     cause: 'map-count',
     headline: 'no memory mappings left',
     proof: `The process has ${formatCount(mapCount)} mappings, and vm.max_map_count is ${formatCount(mapCountLimit)}.`,
-    remedy: 'Pin fewer, larger buffers and release those you are done with, or raise the vm.max_map_count sysctl.',
+    remedy: 'Release the buffers you are done with and pin fewer, larger ones, or raise the vm.max_map_count sysctl.',
     text,
   });
 }
 
 function reservationWorked(scene: Scene, needed: number): boolean {
   return needed > 0 && worked(scene, 'reserve-address') && (scene.experiments['reserve-address']?.bytes ?? 0) >= needed;
-}
-
-function describeNeed(scene: Scene): string {
-  if (scene.kind === 'start') return `, and starting the driver takes about ${formatBytes(START_ADDRESS_SPACE)}`;
-  const need = neededAddressSpace(scene);
-  if (!need) return '';
-  const isUncappedPool = scene.kind === 'pool-create' && poolCap(scene) === 'unlimited';
-  return `, and ${findLastingPool(scene)?.name ?? (isUncappedPool ? 'an uncapped pool' : scene.api)} needs ${formatBytes(need.bytes)}`;
-}
-
-function describePools({ now: { liveUncappedPools: count, uncappedPoolReservation: each } }: Scene): string {
-  if (!count) return '';
-  const pools = countOf(count, 'live uncapped pool');
-  if (each === undefined) return ` The process has ${pools}.`;
-  return count === 1 ? ` ${pools} reserves ${formatBytes(each)}.` : ` ${pools} reserve ${formatBytes(each)} each.`;
-}
-
-function involvesUncappedPools(scene: Scene): boolean {
-  if (findLastingPool(scene)) return false;
-  return (scene.now.liveUncappedPools ?? 0) > 0 || (scene.kind === 'pool-create' && poolCap(scene) === 'unlimited');
-}
-
-function adviseOnAddressSpace(scene: Scene): string {
-  if (involvesUncappedPools(scene)) return 'Set maxSize on these pools, or destroy them.';
-  if ((scene.now.livePools ?? 0) > 1)
-    return 'Destroy the pools you are done with, or lower their maxSize: each reserves twice that.';
-  return 'Find what reserves the address space and release it, or move this work to a fresh process.';
 }

@@ -1,4 +1,5 @@
 import type { Cause, Explanation } from '../../record/findings.js';
+import { capitalize } from '../../text/format.js';
 import type { Scene } from './scene.js';
 
 export type Suspicion = {
@@ -12,10 +13,16 @@ export type Suspicion = {
   remedy: string;
   /** The resource and its figures, for when another cause wins. */
   text: string;
+  /** Set when unpinning relieves the resource: how much is lacking, and how much is in use of one that processes share. */
+  shortage?: { bytes: number; sharedUse?: number } | undefined;
 };
 
-/** What one check makes of one resource. `tight` is too near its limit to rule out, and not shown to be the cause. */
-export type Assessment = Suspicion | { kind: 'clear' | 'tight' | 'unknown'; text: string };
+/**
+ * What one check makes of one resource. `tight` is too near its limit to rule out, and not shown to be the cause.
+ * `suspect` has a limit that nobody can read.
+ */
+export type Assessment =
+  Suspicion | { kind: 'suspect'; text: string; remedy: string } | { kind: 'clear' | 'tight' | 'unknown'; text: string };
 
 /** Gives undefined when the resource does not exist here, or has no bearing on the call. */
 export type Check = (scene: Scene) => Assessment | undefined;
@@ -26,6 +33,11 @@ export function blame(sure: boolean, details: Omit<Suspicion, 'kind' | 'certaint
 
 export function clear(text: string): Assessment {
   return { kind: 'clear', text };
+}
+
+/** For a resource with room, which rules it out only when it is known what the call needed. */
+export function hasRoom({ isNeedKnown, isTraced, api }: Scene, text: string): Assessment {
+  return isNeedKnown || !isTraced ? clear(text) : { kind: 'unknown', text: `${text}: ${api} may need more` };
 }
 
 export function tight(text: string): Assessment {
@@ -44,6 +56,6 @@ export function textsOf(assessments: readonly Assessment[], ...kinds: Assessment
 }
 
 export function stateCause({ cause, certainty, headline, proof, remedy }: Suspicion): Answer {
-  const lead = certainty === 'likely' ? `Likely: ${headline}` : headline.charAt(0).toUpperCase() + headline.slice(1);
+  const lead = certainty === 'likely' ? `Likely: ${headline}` : capitalize(headline);
   return { cause, certainty, summary: `${lead}. ${proof}`, remedy };
 }

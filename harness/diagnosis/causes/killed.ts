@@ -1,11 +1,14 @@
 import type { Explanation } from '../../record/findings.js';
-import type { CaseRecord } from '../../record/schema.js';
 import { countOf, formatBytes } from '../../text/format.js';
 import { roomUnder } from '../figures.js';
+import { blame, type Suspicion } from './assessment.js';
 import { CONTAINER_REMEDY, HOST_MEMORY_REMEDY } from './memory.js';
+import { stateWithHoldings } from './own-use.js';
+import type { Scene } from './scene.js';
 
 /** Explains a killed case only when the kernel's own count of kills for memory rose while the case ran. */
-export function explainKill({ evidence }: CaseRecord): Explanation | undefined {
+export function explainKill(scene: Scene): Explanation | undefined {
+  const { evidence } = scene.result;
   if (!evidence?.failure) return undefined;
   const { start, failure } = evidence;
   const inContainer = rise(start.containerOomKills, failure.containerOomKills);
@@ -16,27 +19,31 @@ export function explainKill({ evidence }: CaseRecord): Explanation | undefined {
   const killed = `The kernel killed ${countOf(kills, 'process', 'processes')} for memory`;
   const limit = failure.containerLimit ?? start.containerLimit;
   const containerRoom = roomUnder(limit, start.containerUsed ?? 0) ?? Infinity;
-  const common = { ruledOut: [], unchecked: ["the process's own counters (it was killed before it could read them)"] };
+  const explain = (sure: boolean, details: Omit<Suspicion, 'kind' | 'certainty' | 'text'>): Explanation => ({
+    ...stateWithHoldings(scene, blame(sure, { ...details, text: details.headline })),
+    ruledOut: [],
+    unchecked: ["the process's own counters (it was killed before it could read them)"],
+  });
   // A cgroup's count includes kills for the whole machine's sake, so the limit must be the nearer of the two.
   if (typeof limit === 'number' && containerRoom <= (start.ramAvailable ?? Infinity)) {
     const sure = inContainer !== undefined;
-    return {
+    return explain(sure, {
       cause: 'container-limit',
-      certainty: sure ? 'shown' : 'likely',
-      summary: `${sure ? 'The' : 'Likely: the'} container's memory limit of ${formatBytes(limit)} was reached. ${killed} ${sure ? 'in this cgroup' : 'on this machine'} while the case ran; CUDA reports no error for that.`,
-      ...common,
+      headline: `the container's memory limit of ${formatBytes(limit)} was reached`,
+      proof: `${killed} ${sure ? 'in this cgroup' : 'on this machine'} while the case ran; CUDA reports no error for that.`,
       remedy: CONTAINER_REMEDY,
-    };
+      shortage: { bytes: containerRoom / 4, sharedUse: limit },
+    });
   }
-  const available =
-    start.ramAvailable === undefined ? '' : `, which began with ${formatBytes(start.ramAvailable)} available`;
-  return {
+  const { ramAvailable } = start;
+  const available = ramAvailable === undefined ? '' : `, which began with ${formatBytes(ramAvailable)} available`;
+  return explain(false, {
     cause: 'host-memory',
-    certainty: 'likely',
-    summary: `Likely: host memory exhausted. ${killed} during the case${available}.`,
-    ...common,
+    headline: 'host memory exhausted',
+    proof: `${killed} during the case${available}.`,
     remedy: HOST_MEMORY_REMEDY,
-  };
+    shortage: { bytes: (ramAvailable ?? Infinity) / 4, sharedUse: 0 },
+  });
 }
 
 function rise(before: number | undefined, after: number | undefined): number | undefined {

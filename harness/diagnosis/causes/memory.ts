@@ -2,7 +2,7 @@
 import { formatBytes } from '../../text/format.js';
 import { GIB, MIB } from '../../text/quantity.js';
 import { roomUnder } from '../figures.js';
-import { type Assessment, blame, clear, type Suspicion, tight, unknown } from './assessment.js';
+import { type Assessment, blame, clear, hasRoom, type Suspicion, tight, unknown } from './assessment.js';
 import { neededMemory, ranOut, type Scene, worked } from './scene.js';
 
 export const HOST_MEMORY_REMEDY =
@@ -19,11 +19,11 @@ export function checkHostMemory(scene: Scene): Assessment {
   const canSwap = ramAvailable + (swapFree ?? 0) >= need;
   return weigh(
     scene,
-    { room: ramAvailable, need, provable: !canSwap },
+    { room: ramAvailable, need, provable: !canSwap, sharedUse: (ramTotal ?? ramAvailable) - ramAvailable },
     {
       cause: 'host-memory',
       headline: 'host memory exhausted',
-      proof: `${formatBytes(ramAvailable)}${ofTotal} of RAM is available${describeNeed(scene, need)}.${describePinned(scene)}`,
+      proof: `${formatBytes(ramAvailable)}${ofTotal} of RAM is available${describeNeed(scene, need)}.`,
       remedy: HOST_MEMORY_REMEDY,
       text: `host RAM (${formatBytes(ramAvailable)} available)`,
     },
@@ -33,6 +33,7 @@ export function checkHostMemory(scene: Scene): Assessment {
 export function checkContainerLimit(scene: Scene): Assessment | undefined {
   const { containerLimit: limit, containerUsed: used, ramTotal } = scene.now;
   const name = "the container's memory limit";
+  if (limit === undefined && scene.environment.platform === 'win32') return checkOuterJob(scene);
   if (limit === undefined) return scene.environment.container ? unknown(name) : undefined;
   if (limit === 'unlimited' || limit > (ramTotal ?? limit))
     return scene.environment.container ? clear(`${name} (none below the RAM)`) : undefined;
@@ -41,15 +42,38 @@ export function checkContainerLimit(scene: Scene): Assessment | undefined {
   const need = neededMemory(scene, 'host');
   return weigh(
     scene,
-    { room, need, provable: true },
+    { room, need, provable: true, sharedUse: used },
     {
       cause: 'container-limit',
       headline: `${name} is reached`,
-      proof: `${formatBytes(used)} of ${formatBytes(limit)} is used${describeNeed(scene, need)}.${describePinned(scene)}`,
+      proof: `${formatBytes(used)} of ${formatBytes(limit)} is used${describeNeed(scene, need)}.`,
       remedy: CONTAINER_REMEDY,
       text: `${name} (${formatBytes(room)} left of ${formatBytes(limit)})`,
     },
   );
+}
+
+/** Windows shows only the innermost job. A command runs in one of ours, so the job around that was read before it began. */
+function checkOuterJob(scene: Scene): Assessment | undefined {
+  const { containerLimit: limit, containerUsed: before = 0 } = scene.result.facts?.machine.start ?? {};
+  const name = "the job's memory limit";
+  const need = neededMemory(scene, 'host');
+  if (limit === 'unlimited' || (scene.isNeedKnown && need === 0 && worked(scene, 'small-allocation'))) return undefined;
+  if (limit === undefined) return unknown(name, 'an outer job may have one, and Windows does not show it');
+  const used = before + Math.max(scene.now.livePinnedBytes ?? 0, scene.now.resident ?? 0);
+  const usage = `least ${formatBytes(used)} of ${formatBytes(limit)} is used`;
+  const assessment = weigh(
+    scene,
+    { room: Math.max(0, limit - used), need, provable: false, sharedUse: used },
+    {
+      cause: 'container-limit',
+      headline: `${name} is reached`,
+      proof: `At ${usage}${describeNeed(scene, need)}.`,
+      remedy: CONTAINER_REMEDY,
+      text: `${name} (at ${usage})`,
+    },
+  );
+  return assessment.kind === 'clear' ? unknown(name, `at ${usage}, and the rest can't be read`) : assessment;
 }
 
 export function checkCommitLimit(scene: Scene): Assessment | undefined {
@@ -59,14 +83,20 @@ export function checkCommitLimit(scene: Scene): Assessment | undefined {
   if (limit === undefined || used === undefined) return unknown('the commit limit');
   const room = Math.max(0, limit - used);
   // Memory that is being registered was committed when it was allocated.
-  const need = scene.kind === 'register' ? 0 : neededMemory(scene, 'host');
+  const onHost = scene.kind === 'register' ? 0 : neededMemory(scene, 'host');
+  const onDevice = isWindows && scene.device?.driverModel !== 'TCC' ? neededMemory(scene, 'device') : 0;
+  const need = onHost + onDevice;
+  const caveats = [
+    isWindows && ' Windows raises the limit while the page file can grow.',
+    onDevice > 0 && ' GPU allocations are reported to count against it.',
+  ];
   return weigh(
     scene,
-    { room, need, provable: true },
+    { room, need, provable: !isWindows, sharedUse: used },
     {
       cause: 'commit-limit',
       headline: 'the commit limit is reached',
-      proof: `${formatBytes(used)} of ${formatBytes(limit)} is committed on this machine${describeNeed(scene, need)}. Free RAM does not count.`,
+      proof: `${formatBytes(used)} of ${formatBytes(limit)} is committed on this machine${describeNeed(scene, need)}. Free RAM does not count.${caveats.filter(Boolean).join('')}`,
       remedy: isWindows
         ? 'Enlarge the page file, or stop the programs that hold committed memory.'
         : 'Add swap, raise vm.overcommit_ratio, or set vm.overcommit_memory to 0.',
@@ -76,8 +106,8 @@ export function checkCommitLimit(scene: Scene): Assessment | undefined {
 }
 
 export function checkSharedGpuBudget(scene: Scene): Assessment | undefined {
-  const { environment, driverModel, location, bytes, now } = scene;
-  if (environment.platform !== 'win32' || driverModel === 'TCC' || location !== 'host') return undefined;
+  const { environment, device, location, bytes, now } = scene;
+  if (environment.platform !== 'win32' || device?.driverModel === 'TCC' || location !== 'host') return undefined;
   const name = 'the shared GPU memory budget';
   const room = roomUnder(now.sharedGpuBudget, now.sharedGpuUsed);
   // An adapter with no non-local segment reports a budget of 0, which limits nothing.
@@ -86,7 +116,7 @@ export function checkSharedGpuBudget(scene: Scene): Assessment | undefined {
   const left = `${formatBytes(room)} left of ${formatBytes(now.sharedGpuBudget)}`;
   return weigh(
     scene,
-    { room, need, provable: false },
+    { room, need, provable: false, sharedUse: now.sharedGpuBudget - room },
     {
       cause: 'shared-gpu-budget',
       headline: "Windows' budget for shared GPU memory is used up",
@@ -98,25 +128,26 @@ export function checkSharedGpuBudget(scene: Scene): Assessment | undefined {
   );
 }
 
-/** Reports put the limit near 1 GiB, some a little below. */
-const LOWEST_WSL_LIMIT = 0.75 * GIB;
+/** Most reports put the limit near 1 GiB, and one at 210 MB. Other processes count against it too. */
+const USUAL_WSL_LIMIT = 0.75 * GIB;
 
 export function checkWslLimit(scene: Scene): Assessment | undefined {
-  const { environment, location, bytes, now } = scene;
-  if (!environment.wsl || location !== 'host' || bytes === undefined) return undefined;
+  const { environment, location, bytes, now, isNeedKnown } = scene;
+  const mayPin = bytes === undefined ? !isNeedKnown : scene.kind !== 'reserve';
+  if (!environment.wsl || location === 'device' || !mayPin) return undefined;
   const name = "WSL's limit on pinned memory";
-  const total = (now.livePinnedBytes ?? 0) + bytes;
-  const text = `${name} (${formatBytes(total)} with this request)`;
-  // Other processes count against the limit too, so a small total does not rule it out.
-  if (total < LOWEST_WSL_LIMIT)
-    return unknown(name, `this process wanted only ${formatBytes(total)}; others may hold more`);
   if (gotTheBytes(scene)) return clear(`${name} (the same bytes could be pinned afterwards)`);
+  const total = (now.livePinnedBytes ?? 0) + (bytes ?? 0);
+  const text = bytes === undefined ? name : `${name} (${formatBytes(total)} with this request)`;
+  const remedy = 'Pin less at a time or use pageable memory under WSL, or run on Linux or Windows itself.';
+  if (total < USUAL_WSL_LIMIT || location !== 'host' || bytes === undefined) return { kind: 'suspect', text, remedy };
   return blame(false, {
     cause: 'wsl-limit',
     headline: `${name} is reached`,
     proof: `This request would bring the process to ${formatBytes(total)} pinned, and WSL2 is reported to stop near 1 GiB whatever the RAM.`,
-    remedy: 'Pin less at a time or use pageable memory under WSL, or run on Linux or Windows itself.',
+    remedy,
     text,
+    shortage: { bytes, sharedUse: total },
   });
 }
 
@@ -132,7 +163,7 @@ export function checkDeviceMemory(scene: Scene): Assessment | undefined {
   if (free === undefined) return unknown('GPU memory');
   const when = isStale ? ' when the run began' : '';
   const text = `GPU memory (${formatBytes(free)} free${when})`;
-  if (location === 'host' || kind === 'reserve') return free < SCRAPS ? tight(text) : clear(text);
+  if (location === 'host' || kind === 'reserve') return free < SCRAPS ? tight(text) : hasRoom(scene, text);
   const need = kind === 'start' ? CONTEXT_BYTES : neededMemory(scene, 'device');
   const total = now.gpuTotal ?? start.gpuTotal;
   const assessment = weigh(
@@ -160,16 +191,20 @@ type Balance = {
   need: number;
   /** Whether `room < need` is proof by itself. */
   provable: boolean;
+  /** How much of it is in use, where pinned memory counts against it. */
+  sharedUse?: number;
 };
 
 function weigh(
   scene: Scene,
-  { room, need, provable }: Balance,
-  details: Omit<Suspicion, 'kind' | 'certainty'>,
+  { room, need, provable, sharedUse }: Balance,
+  resource: Omit<Suspicion, 'kind' | 'certainty'>,
 ): Assessment {
+  const shortage = sharedUse === undefined ? undefined : { bytes: need - room, sharedUse };
+  const details = { ...resource, shortage };
   // Where it is not known which memory the call wanted, it may have wanted all its bytes here.
   const mayNeed = scene.location === undefined && scene.kind !== 'reserve' ? (scene.bytes ?? need) : need;
-  if (room >= mayNeed + Math.max(4 * SCRAPS, mayNeed / 8)) return clear(details.text);
+  if (room >= mayNeed + Math.max(4 * SCRAPS, mayNeed / 8)) return hasRoom(scene, details.text);
   if (gotTheBytes(scene)) return tight(details.text);
   if (room < need) return blame(provable, details);
   const onlyLargeFails = need >= 4 * SCRAPS && ranOut(scene, 'chunks') && worked(scene, 'small-allocation');
@@ -183,8 +218,4 @@ function gotTheBytes(scene: Scene): boolean {
 
 function describeNeed({ api }: Scene, need: number): string {
   return need > 0 ? `, and ${api} needs ${formatBytes(need)}` : '';
-}
-
-function describePinned({ now }: Scene): string {
-  return now.livePinnedBytes ? ` The process already has ${formatBytes(now.livePinnedBytes)} pinned.` : '';
 }

@@ -3,17 +3,21 @@
 import type { Snapshot } from '../../record/evidence.js';
 import { countOf, formatBytes } from '../../text/format.js';
 import { MIB } from '../../text/quantity.js';
+import { neededAddressSpace } from './address-need.js';
 import { type Assessment, blame, clear, tight, unknown } from './assessment.js';
-import { neededAddressSpace, poolCap, ranOut, roundToPoolGrain, type Scene, worked } from './scene.js';
+import { describeGrowing } from './own-use.js';
+import { poolCap, ranOut, roundToPoolGrain, type Scene, worked } from './scene.js';
 
 export function checkRequestSize(scene: Scene): Assessment | undefined {
   const { now, start, location, kind, api } = scene;
   const figures = { ...start, ...now };
-  const isReservation = kind === 'reserve' || (kind === 'pool-create' && typeof poolCap(scene) === 'number');
+  const isNode = api === 'cuGraphAddMemAllocNode';
+  const isReservation =
+    (kind === 'reserve' && !isNode) || (kind === 'pool-create' && typeof poolCap(scene) === 'number');
   const asked = isReservation ? neededAddressSpace(scene)?.bytes : scene.bytes;
   const [total, whole] = isReservation
     ? [figures.addressSpaceTotal, 'the whole address space is']
-    : memoryAt(location, figures);
+    : memoryAt(isNode ? 'device' : location, figures);
   if (asked === undefined || total === undefined || asked <= total) return undefined;
   return blame(true, {
     cause: 'oversized-request',
@@ -61,6 +65,8 @@ export function checkPoolCap(scene: Scene): Assessment | undefined {
     proof: `${formatBytes(bytes)} was asked of a pool that holds ${formatBytes(rounded)}${rounding}${inUse}.${roomier}${deeper}`,
     remedy: `Raise the pool's maxSize to at least ${formatBytes(roundToPoolGrain((exceeded ? used : rounded) + bytes))}${used > 0 ? ', or free its buffers sooner' : ', or ask for less'}.`,
     text,
+    // A full pool is the rule where a cap is too small. Only one that kept filling points to a leak.
+    shortage: scene.location === 'host' && describeGrowing(scene) ? { bytes } : undefined,
   });
 }
 
@@ -97,6 +103,8 @@ export function checkPerCallCeiling(scene: Scene): Assessment | undefined {
   if (workedBefore || worked(scene, 'retry') || worked(scene, 'after-synchronize')) {
     return clear(`${name} (the same size has also worked)`);
   }
+  if (ranOut(scene, 'small-allocation') && scene.kind === 'alloc' && scene.location === 'host')
+    return clear(`${name} (4 KiB failed too)`);
   if (ranOut(scene, 'chunks')) return unknown(name, 'the same bytes in 8 pieces failed too');
   if (!worked(scene, 'chunks') || !ranOut(scene, 'retry')) return unknown(name, 'not tried in pieces');
   return blame(ranOut(scene, 'after-synchronize'), {

@@ -1,9 +1,10 @@
 // The facts of one OOM, and what the failed call needed, in the form that the checks read.
-import type { Environment } from '../../record/environment.js';
+import type { Device, Environment } from '../../record/environment.js';
 import type { Call, Experiment, ExperimentName, Snapshot } from '../../record/evidence.js';
 import type { CaseRecord } from '../../record/schema.js';
 import { CUDA_ERROR_OUT_OF_MEMORY } from '../../record/vocabulary.js';
-import { GIB, MIB } from '../../text/quantity.js';
+import { MIB } from '../../text/quantity.js';
+import { hasAddressCeiling } from '../figures.js';
 
 export type CallKind = 'start' | 'pool-create' | 'pool-alloc' | 'alloc' | 'register' | 'reserve' | 'other';
 
@@ -19,7 +20,13 @@ export type Scene = {
   start: Snapshot;
   now: Snapshot;
   experiments: Partial<Record<ExperimentName, Experiment>>;
-  driverModel: string | undefined;
+  device: Device | undefined;
+  /** False for a call that takes an amount which it does not state, such as loading a module. */
+  isNeedKnown: boolean;
+  /** False when only a log or the output tells of the OOM. */
+  isTraced: boolean;
+  /** The driver is reported to use only the first TiB of the address space. */
+  hasCeiling: boolean;
 };
 
 const KINDS: readonly [RegExp, CallKind, Scene['location']][] = [
@@ -38,11 +45,16 @@ const KINDS: readonly [RegExp, CallKind, Scene['location']][] = [
 
 const SIZED: readonly CallKind[] = ['pool-alloc', 'alloc', 'register', 'reserve'];
 
+/** Calls that need no more than the driver's own bookkeeping. */
+const TAKES_NOTHING =
+  /^cu(Mem(Free|Release|Unmap|HostUnregister|AddressFree|Pool(Destroy|TrimTo|[GS]et)|Get|cpy|set)|Stream|Event|Ctx(Push|Pop|Get|SetCurrent|Synchronize|Destroy)|Device(Get|PrimaryCtxRe(lease|set))|Graph(Create|Destroy)|Ipc(Get|Close))/;
+
 export function readScene(result: CaseRecord, environment: Environment): Scene {
   const { boundary, evidence } = result;
   const api = boundary?.api ?? 'the call';
   const [, kind = 'other', usualLocation] = KINDS.find(([pattern]) => pattern.test(api)) ?? [];
   const takesMemory = kind !== 'other' && kind !== 'start' && kind !== 'reserve';
+  const device = environment.devices.find(({ ordinal }) => ordinal === result.device);
   return {
     result,
     environment,
@@ -51,10 +63,24 @@ export function readScene(result: CaseRecord, environment: Environment): Scene {
     location: takesMemory ? (evidence?.location ?? readLocation(boundary) ?? usualLocation) : undefined,
     bytes: SIZED.includes(kind) ? boundary?.bytes : undefined,
     start: evidence?.start ?? {},
-    now: evidence?.failure ?? {},
+    now: withoutDefaultPools(result),
     experiments: Object.fromEntries(evidence?.experiments?.map((experiment) => [experiment.name, experiment]) ?? []),
-    driverModel: environment.devices.find(({ ordinal }) => ordinal === result.device)?.driverModel,
+    device,
+    isNeedKnown: SIZED.includes(kind) ? boundary?.bytes !== undefined : kind !== 'other' || TAKES_NOTHING.test(api),
+    isTraced: (result.program?.oom?.source ?? 'trace') === 'trace',
+    hasCeiling: hasAddressCeiling(environment, result.device),
   };
+}
+
+/** Release 0.1 counted default pools among those that the process had created, and noted no `firstUse`. */
+function withoutDefaultPools({ evidence, program }: CaseRecord): Snapshot {
+  const now = evidence?.failure ?? {};
+  const defaults = evidence?.firstUse
+    ? []
+    : (program?.oom?.holdings.filter(({ api }) => /DefaultMemPool$/.test(api)) ?? []);
+  const count = defaults.reduce((sum, holding) => sum + holding.count, 0);
+  const less = (pools = 0): number => Math.max(0, pools - count);
+  return count === 0 ? now : { ...now, livePools: less(now.livePools), liveUncappedPools: less(now.liveUncappedPools) };
 }
 
 function readLocation(call: Call | null): Scene['location'] {
@@ -89,47 +115,9 @@ export function neededMemory(scene: Scene, location: 'host' | 'device'): number 
 }
 
 /** How much a pool has to grow to serve `bytes`. */
-function poolGrowth(now: Snapshot, bytes: number): number {
+export function poolGrowth(now: Snapshot, bytes: number): number {
   const spare = now.poolReserved === undefined || now.poolUsed === undefined ? 0 : now.poolReserved - now.poolUsed;
   return roundToPoolGrain(Math.max(0, bytes - spare));
-}
-
-export const START_ADDRESS_SPACE = 13 * GIB;
-
-/** The address space that the call needed. `sure` is false where the driver may have had it in hand already. */
-export function neededAddressSpace(scene: Scene): { bytes: number; sure: boolean } | undefined {
-  const { kind, bytes, now, start } = scene;
-  if (kind === 'start') {
-    const taken = (now.addressSpaceUsed ?? 0) - (start.addressSpaceUsed ?? now.addressSpaceUsed ?? 0);
-    return { bytes: Math.max(START_ADDRESS_SPACE - taken, 2 * POOL_GRAIN), sure: true };
-  }
-  const lasting = findLastingPool(scene);
-  if (lasting) return lasting;
-  if (kind === 'pool-create') {
-    const reservation = poolReservation(scene);
-    return reservation === undefined ? undefined : { bytes: reservation, sure: true };
-  }
-  if (bytes === undefined) return undefined;
-  if (kind === 'pool-alloc' && poolGrowth(now, bytes) === 0) return undefined;
-  return { bytes, sure: kind === 'alloc' || kind === 'reserve' };
-}
-
-const DEVICE_POOL = /^cu(MemAllocAsync|DeviceGet(Default)?MemPool)$/;
-const GRAPH_POOL = /^cuGraphAddMemAllocNode$/;
-
-/** The driver's own pool that the call was the first to use. Each reserves twice the GPU's memory, for good. */
-export function findLastingPool({ api, result, now, start }: Scene) {
-  const wasUsed = (calls: RegExp): boolean =>
-    result.lastCalls.some((call) => calls.test(call.api) && call.status === 0);
-  const calls = [DEVICE_POOL, GRAPH_POOL].find((each) => each.test(api));
-  const memory = now.gpuTotal ?? start.gpuTotal;
-  if (!calls || memory === undefined || wasUsed(calls)) return undefined;
-  const others = [DEVICE_POOL, GRAPH_POOL].filter(wasUsed).length;
-  return {
-    name: calls === GRAPH_POOL ? 'the graph pool' : "the device's default pool",
-    bytes: 2 * memory,
-    sure: (now.addressSpaceUsed ?? Infinity) < 2 * memory * (others + 1),
-  };
 }
 
 /** The `maxSize` of the pool that the call used or tried to create. Undefined when it is not known. */
@@ -140,13 +128,4 @@ export function poolCap({ now, result, api }: Scene): number | 'unlimited' | und
   const [, digits, unit] = /^(\d+)([KMGTP]iB)?$/.exec(result.boundary?.args.maxSize ?? '') ?? [];
   if (digits === undefined) return result.boundary?.args.maxSize === 'none' ? 'unlimited' : undefined;
   return Number(digits) * 1024 ** (unit ? 'KMGTP'.indexOf(unit.charAt(0)) + 1 : 0) || 'unlimited';
-}
-
-/** A pool reserves twice its cap, or twice all the memory there is at its location. */
-function poolReservation(scene: Scene): number | undefined {
-  const cap = poolCap(scene);
-  if (cap !== 'unlimited') return cap === undefined ? undefined : 2 * roundToPoolGrain(cap);
-  const { now, start, location } = scene;
-  const memory = location === 'device' ? (now.gpuTotal ?? start.gpuTotal) : (now.ramTotal ?? start.ramTotal);
-  return now.uncappedPoolReservation ?? (memory === undefined ? undefined : 2 * memory);
 }

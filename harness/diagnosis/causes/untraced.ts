@@ -1,6 +1,6 @@
 import type { Explanation } from '../../record/findings.js';
 import type { FrameworkLimit } from '../../record/program.js';
-import { formatBytes } from '../../text/format.js';
+import { formatBytes, joinWords } from '../../text/format.js';
 import { adviseOnCupti } from '../program/cupti.js';
 import type { Assessment, Suspicion } from './assessment.js';
 import { blame, stateCause, textsOf } from './assessment.js';
@@ -34,10 +34,12 @@ export function explainUntraced(
       remedy: 'Set maxSize on pools, or destroy them. With tracing on, pinprobe counts them.',
     };
   }
+  const suspects = textsOf(others, 'suspect');
+  const doubt = suspects.length > 0 ? ` ${joinWords(suspects)} can't be ruled out.` : '';
   return {
     cause: 'unexplained',
     certainty: 'none',
-    summary: 'Unexplained. This OOM was not traced, so the call and the counters at that moment are not known in full.',
+    summary: `Unexplained. This OOM was not traced, so the call and the counters at that moment are not known in full.${doubt}`,
     ruledOut: [],
     unchecked: late,
     remedy: chooseRemedy(scene),

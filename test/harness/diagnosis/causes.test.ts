@@ -192,12 +192,58 @@ const SCENARIOS: Scenario[] = [
     cause: 'commit-limit',
     name: 'commit gone with RAM to spare',
     sketch: { ...hostAlloc, windows: 'WDDM', now: { commitLimit: 140 * GiB, commitUsed: 139 * GiB } },
-    certainty: 'shown',
+    certainty: 'likely',
     says: '139 GiB of 140 GiB is committed',
     nearMisses: [
       { now: { commitUsed: 137 * GiB } },
       { now: { commitLimit: 'unlimited' } },
       { api: 'cuMemHostRegister' },
+    ],
+  },
+  {
+    cause: 'commit-limit',
+    name: 'a limit that Linux enforces',
+    sketch: { ...hostAlloc, now: { commitLimit: 140 * GiB, commitUsed: 139 * GiB } },
+    certainty: 'shown',
+    says: '139 GiB of 140 GiB is committed',
+    nearMisses: [{ api: 'cuMemAlloc' }],
+  },
+  {
+    cause: 'commit-limit',
+    name: 'an allocation on a GPU that has room',
+    sketch: {
+      ...hostAlloc,
+      api: 'cuMemAlloc',
+      windows: 'WDDM',
+      now: { commitLimit: 140 * GiB, commitUsed: 139 * GiB },
+    },
+    certainty: 'likely',
+    says: 'GPU allocations are reported to count against it',
+    nearMisses: [{ windows: 'TCC' }, { now: { commitUsed: 130 * GiB } }],
+  },
+  {
+    cause: 'address-space-limit',
+    name: 'a pin with 40 MiB more than itself left',
+    sketch: { ...hostAlloc, bytes: 16 * MiB, now: { addressSpaceLimit: 13 * GiB + 56 * MiB } },
+    certainty: 'shown',
+    says: 'the driver needs up to 64 MiB to pin 16 MiB',
+    nearMisses: [{ now: { addressSpaceLimit: 13 * GiB + 70 * MiB } }],
+  },
+  {
+    cause: 'address-space',
+    name: "a process's first capped pool under WDDM",
+    sketch: {
+      ...uncappedPool,
+      args: { maxSize: '2MiB' },
+      windows: 'WDDM',
+      now: { addressSpaceUsed: 990 * GiB, lowAddressSpaceUsed: 990 * GiB, lowLargestHole: 900 * MiB },
+    },
+    certainty: 'likely',
+    says: 'cuMemPoolCreate needs 1 GiB',
+    nearMisses: [
+      { windows: 'TCC' },
+      { now: { cappedPoolReservation: 64 * MiB } },
+      { now: { lowLargestHole: 2 * GiB } },
     ],
   },
   {
@@ -297,7 +343,9 @@ const SCENARIOS: Scenario[] = [
 ];
 
 test('every cause has a scenario', () => {
-  expect(new Set([...SCENARIOS.map(({ cause }) => cause), 'imposed-limit', 'unexplained'])).toEqual(new Set(CAUSES));
+  expect(new Set([...SCENARIOS.map(({ cause }) => cause), 'imposed-limit', 'framework-limit', 'unexplained'])).toEqual(
+    new Set(CAUSES),
+  );
 });
 
 describe.each(SCENARIOS)('$cause: $name', ({ cause, sketch, certainty, says, nearMisses, needsExperiments }) => {
@@ -357,6 +405,41 @@ describe('unexplained', () => {
     expect(explanation?.ruledOut.join()).not.toContain('RAM');
   });
 
+  test.each<[string, OomSketch, string]>([
+    ['a resource is nearly gone', { ...poolAlloc, now: { ramAvailable: 200 * MiB } }, 'host RAM'],
+    ['a resource was not read', { ...hostAlloc, bytes: MiB, now: { ramAvailable: undefined } }, 'host RAM'],
+    [
+      "the call's need is not known",
+      { api: 'cuModuleLoadData' },
+      'GPU memory (79 GiB free): cuModuleLoadData may need',
+    ],
+    [
+      'it may need the rest of ulimit -v',
+      { api: 'cuGraphInstantiate', now: { addressSpaceLimit: 90 * GiB } },
+      'ulimit -v',
+    ],
+    [
+      'an outer job cannot be read',
+      { ...hostAlloc, bytes: MiB, windows: 'TCC', now: { containerLimit: undefined } },
+      'outer job',
+    ],
+    ['MCDM has no budget to read', { ...hostAlloc, bytes: MiB, windows: 'MCDM' }, 'shared GPU memory budget'],
+    ['it runs under WSL', { ...hostAlloc, bytes: 4 * KiB, wsl: true }, "WSL's limit"],
+  ])('does not suspect the driver when %s', (_, sketch, unchecked) => {
+    const explanation = explain(sketch);
+    expect(explanation?.cause).toBe('unexplained');
+    expect(explanation?.unchecked.join()).toContain(unchecked);
+    expect(explanation?.remedy).not.toMatch(/suspect the driver/i);
+    expect(explanation?.suspectsDriver).toBeUndefined();
+  });
+
+  test('names the limit of WSL as a suspect at any total', () => {
+    expect(explain({ ...hostAlloc, bytes: 200 * MiB, wsl: true })).toMatchObject({
+      summary: expect.stringContaining("WSL's limit on pinned memory (200 MiB with this request) can't be ruled out"),
+      remedy: expect.stringContaining('pageable memory under WSL'),
+    });
+  });
+
   test('does not blame the driver without evidence', () => {
     const explanation = diagnose(makeRun([makeCase({}, [OOM])])).cases[0].explanation;
     expect(explanation).toMatchObject({ summary: expect.stringContaining('No counters could be read'), ruledOut: [] });
@@ -379,6 +462,24 @@ describe('unexplained', () => {
     );
     fc.assert(property, { seed: 5, numRuns: 1000 });
   });
+});
+
+test.each([
+  [60 * GiB, /^Release/],
+  [3 * GiB, /^Pin less at a time, stop what else uses RAM/],
+])('with %d bytes pinned on a full machine, the first advice is %s', (livePinnedBytes, advice) => {
+  expect(explain({ ...hostAlloc, now: { ramAvailable: GiB, livePinnedBytes } })?.remedy).toMatch(advice);
+});
+
+test('a default pool in a record of release 0.1 is none to cap or destroy', () => {
+  const holdings = [{ api: 'cuDeviceGetDefaultMemPool', location: 'device', count: 1, bytes: 0 }];
+  const explanation = explain({
+    api: 'cuGraphAddMemAllocNode',
+    now: { addressSpaceLimit: 250 * GiB, addressSpaceUsed: 173 * GiB, livePools: 1, liveUncappedPools: 1 },
+    fields: { program: { oom: { source: 'trace', holdings }, warnings: [] } as never },
+  });
+  expect(explanation?.cause).toBe('address-space-limit');
+  expect(explanation?.remedy).not.toMatch(/maxSize|destroy/);
 });
 
 test('no mix of figures puts a non-number in the text', () => {

@@ -64,9 +64,9 @@ describe.runIf(LINUX)('address-space-limit', () => {
     ['cuMemPoolCreate', 'pool = cuMemPoolCreate maxSize=2MiB'],
     ['cuMemHostAlloc', 'buffer = cuMemHostAlloc size=100MiB'],
     ['cuMemAddressReserve', 'range = cuMemAddressReserve size=100MiB'],
-  ])('%s with 16 MiB of headroom, but not with 128 MiB', async (api, step) => {
+  ])('%s with 16 MiB of headroom, but not with 192 MiB', async (api, step) => {
     expectCause(await runPlan('', limited('16MiB', step)), api, 'address-space-limit');
-    expectCause(await runPlan(`oom:${api}`, limited('128MiB', step)), api, 'unexplained');
+    expectCause(await runPlan(`oom:${api}`, limited('192MiB', step)), api, 'unexplained');
   });
 
   test('cuInit under 4 GiB', async () => {

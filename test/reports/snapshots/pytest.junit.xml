@@ -8,13 +8,13 @@
     </properties>
     <testcase name="pytest" classname="pinprobe" time="2.200">
       <failure type="oom" message="OOM: cuMemHostAlloc of 256 MiB, in test_io.py::test_reads_frames (call)">OOM:       cuMemHostAlloc of 256 MiB, in test_io.py::test_reads_frames (call) of pytest
-Cause:     The limit on address space (ulimit -v) is reached. 102.4 MiB of 20 GiB is left, and cuMemHostAlloc needs 256 MiB.
+Cause:     The limit on address space (ulimit -v) is reached, with 512 MiB pinned. 102.4 MiB of 20 GiB is left, and the driver needs up to 296 MiB to pin 256 MiB.
 Error:     RuntimeError: CUDA error: out of memory
 Holding:   4 buffers of 128 MiB from cuMemHostAlloc
 Ruled out: host RAM (120 GiB available)
 Unchecked: pending frees (no reading), address space (no reading), memory mappings (no reading), file descriptors (no reading), the container&apos;s memory limit (no reading), the commit limit (no reading), GPU memory (no reading), a ceiling on one call (not tried in pieces)
 Rehearse:  To meet the same wall on any machine: pinprobe pytest --python python --refuse-above 767MiB -- test_io.py
-Next:      Raise or remove ulimit -v (RLIMIT_AS): CUDA reserves far more address space than it uses. Limit memory with a cgroup instead. To make a reproducer: pinprobe repro pinprobe-out
+Next:      Release buffers when you are done with them. If all of it is needed, raise or remove ulimit -v (RLIMIT_AS): CUDA reserves far more address space than it uses. Limit memory with a cgroup instead.
 
 Call:      cuMemHostAlloc(size=256MiB) returned status 2
 Ran:       2.2 s
@@ -60,13 +60,13 @@ Last calls:
       <failure type="oom" message="RuntimeError: CUDA error: out of memory">In call: RuntimeError: CUDA error: out of memory</failure>
     </testcase>
     <system-out>First OOM: cuMemHostAlloc of 256 MiB, in test_io.py::test_reads_frames (call) of pytest
-Cause:     The limit on address space (ulimit -v) is reached. 102.4 MiB of 20 GiB is left, and cuMemHostAlloc needs 256 MiB.
+Cause:     The limit on address space (ulimit -v) is reached, with 512 MiB pinned. 102.4 MiB of 20 GiB is left, and the driver needs up to 296 MiB to pin 256 MiB.
 Error:     RuntimeError: CUDA error: out of memory
 Holding:   4 buffers of 128 MiB from cuMemHostAlloc
 Ruled out: host RAM (120 GiB available)
 Unchecked: pending frees (no reading), address space (no reading), memory mappings (no reading), file descriptors (no reading), the container&apos;s memory limit (no reading), the commit limit (no reading), GPU memory (no reading), a ceiling on one call (not tried in pieces)
 Rehearse:  To meet the same wall on any machine: pinprobe pytest --python python --refuse-above 767MiB -- test_io.py
-Next:      Raise or remove ulimit -v (RLIMIT_AS): CUDA reserves far more address space than it uses. Limit memory with a cgroup instead. To make a reproducer: pinprobe repro pinprobe-out
+Next:      Release buffers when you are done with them. If all of it is needed, raise or remove ulimit -v (RLIMIT_AS): CUDA reserves far more address space than it uses. Limit memory with a cgroup instead.
 
 System:   Linux 6.1.0, x64, in a container
 RAM:      128 GiB

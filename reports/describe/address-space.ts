@@ -1,0 +1,17 @@
+import { listAddressHolders } from '../../harness/record/address-space.js';
+import type { CaseRecord } from '../../harness/record/schema.js';
+import { formatBytes } from '../../harness/text/format.js';
+import { type LabelledLine, labelled } from '../text/blocks.js';
+
+/** Where address space ran out and pools or ranges have a fair part of it: who has it. The rows add up to the total. */
+export function listReserved({ explanation, evidence }: CaseRecord): LabelledLine[] {
+  if (explanation?.cause !== 'address-space' && explanation?.cause !== 'address-space-limit') return [];
+  const { addressSpaceUsed: used = 0 } = evidence?.failure ?? {};
+  const holders = listAddressHolders(evidence?.failure ?? {});
+  const rest = holders.reduce((left, { bytes }) => left - bytes, used);
+  // Threads that reserve at the same moment can each be measured with the other's share.
+  if (holders.length === 0 || rest < 0) return [];
+  const rows = [...holders, { bytes: rest, name: 'everything else: CUDA itself, buffers, libraries and the heap' }];
+  const width = Math.max(...rows.map(({ bytes }) => formatBytes(bytes).length));
+  return labelled('Reserved', rows.map(({ bytes, name }) => `${formatBytes(bytes).padEnd(width)}  ${name}`).join('\n'));
+}
