@@ -20,7 +20,7 @@ const TOKENS = [
   /()-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]{0,30}PRIVATE KEY-----|$)/g,
   /(:\/\/)[^\s/@]{1,300}(?=@)/g,
   /(\b(?:Bearer|Basic) +)[\w.~+/=-]{8}[\w.~+/=-]*/g,
-  /(\bAuthorization\\?["']?: {0,20}\\?["']?\w{1,20} +)[^\s"'\\]{4}[^\s"'\\]*/gi,
+  /(Authorization\\?["']?: {0,20}\\?["']?\w{1,20} +)[^\s"'\\]{4}[^\s"'\\]*/gi,
   /((?:token|secret|passw(?:or)?d|credentials?|(?:api|access|private)[_-]?key)\w{0,20}["']?[ \t]{0,40}[=:][ \t]{0,40}["'])[^\n"']{4,200}(?=["'])/gi,
   /((?:token|secret|passw(?:or)?d|credentials?|(?:api|access|private)[_-]?key|\bsig)\w{0,20}\\?["']?[ \t]{0,40}[=:][ \t]{0,40}\\?["']?|--(?:[a-z]+-)?(?:token|password|secret|key) +)[^\s"'\\&]{4}[^\s"'\\&]*/gi,
   /()(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|nvapi-|\b(?:hf_|npm_|pypi-|sk-|AKIA|ASIA|AIza))[\w-]{16}[\w-]*/g,

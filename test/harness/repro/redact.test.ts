@@ -105,6 +105,7 @@ test.for([
   ],
   ['password:   letmein, PASSWORD = "two words"', 'password:   <secret> PASSWORD = "<secret>"'],
   ['Authorization: token letmein', 'Authorization: token <secret>'],
+  [String.raw`b'Host: a\r\nAuthorization: token letmein'`, String.raw`b'Host: a\r\nAuthorization: token <secret>'`],
   ['id 0123456789abcdef0123456789abcdef01 end', 'id <secret> end'],
   ['CU_DEVICE_ATTRIBUTE_HOST_NUMA_MEMORY_POOLS_SUPPORTED 140737488355328 0x7f12ab340000 580.178.04', undefined],
 ])('%s', ([text, hidden = text]) => {
