@@ -11,6 +11,8 @@ import { listCheckedLinesOfMessage, readSource } from './source.js';
 
 type Seen = { exit: Exit; processes: readonly TracedProcess[]; ledger: LedgerFacts | undefined; cwd: string };
 
+const MOST_CALLS = 4;
+
 /** Undefined for a command that exited with 0. */
 export function readLastWords(lines: readonly Line[], { exit, processes, ledger, cwd }: Seen): Said[] | undefined {
   const code = exit.type === 'exited' ? exit.code : undefined;
@@ -26,9 +28,9 @@ export function readLastWords(lines: readonly Line[], { exit, processes, ledger,
   });
 }
 
-/** Where the user's code made the last call that ran out, and the last pin that failed otherwise. */
+/** Where the user's code made the last calls that ran out, and the last pin that failed otherwise. */
 function listCallers(ledger: LedgerFacts | undefined): Frame[] {
-  return [ledger?.ooms.at(-1), ledger?.failedPins.first.at(-1)].flatMap((call) =>
+  return [...(ledger?.ooms.slice(-MOST_CALLS) ?? []), ledger?.failedPins.first.at(-1)].flatMap((call) =>
     (ledger?.stacks[call?.stack ?? -1]?.frames ?? []).filter(({ library, line }) => !library && line > 0).slice(0, 2),
   );
 }

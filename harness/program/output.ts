@@ -39,10 +39,11 @@ export class OutputScanner {
   /** The last lines, each with its line break and the time of its last piece. */
   listEnd(): Line[] {
     const lines: Line[] = [];
+    let isOpen = false;
     for (const { text, timeMs } of this.#end) {
       for (const part of text.match(/[^\r\n]+[\r\n]?|[\r\n]/g) ?? []) {
-        const open = /[\r\n]/.test(lines.at(-1)?.text.at(-1) ?? '\n') ? '' : lines.pop()?.text;
-        lines.push({ text: open + part, timeMs });
+        lines.push({ text: (isOpen ? lines.pop()?.text : '') + part, timeMs });
+        isOpen = !/[\r\n]/.test(part);
       }
     }
     return lines.slice(-END_LINES);

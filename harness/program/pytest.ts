@@ -179,8 +179,8 @@ function keep(message: string | undefined): string | undefined {
   return message && structuredClone(clipMessage(message));
 }
 
-function readRaised({ traceback = '', processId }: Of<'end'>): Said | undefined {
-  const said = readException(traceback);
+function readRaised({ traceback = '', message = '', processId }: Of<'end'>): Said | undefined {
+  const said = readException(traceback, message);
   return said && { ...said, processId };
 }
 

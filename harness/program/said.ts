@@ -41,12 +41,15 @@ export function readSaid(lines: readonly Line[]): Said[] {
   return passages.filter((passage) => kept.has(passage)).map(describePassage);
 }
 
-/** One exception as Python formats it. What follows its first line is its message, and may tell of others. */
-export function readException(text: string): Said | undefined {
-  const [first, ...message] = splitPassages(text.split('\n').map((each) => ({ text: each })));
-  if (!first?.body.length) return undefined;
+/** One exception as Python formats it, with `message` as its last part. That may tell of other exceptions. */
+export function readException(traceback: string, message: string): Said | undefined {
+  const passages = splitPassages(traceback.split('\n').map((text) => ({ text })));
+  // Of a long chain, the middle has been cut out.
+  const at = passages.findIndex(({ text, body }) => body.length > 0 && message.startsWith(text));
+  const [first, ...rest] = at < 0 ? [] : passages.slice(at);
+  if (!first) return undefined;
   const said = describePassage(first);
-  const told = message.slice(-MOST_LINES).map(describeWords);
+  const told = rest.slice(-MOST_LINES).map(describeWords);
   return { ...said, causes: [...(said.causes ?? []), ...told.filter(({ oom }) => oom).slice(0, MOST_CAUSES)] };
 }
 

@@ -26,7 +26,9 @@ export function readSource(path: string): Source | undefined {
   if (!stats?.isFile() || stats.size === 0 || stats.size > MIB) return undefined;
   const lines = quietly(() => readFileSync(path, 'utf8').split('\n'));
   const withoutComment = (text: string): string => text.replace(/(?:^|\s)#.*|(?:^\s*|[;{] +)\/\/.*/, '').trimEnd();
-  return lines && ['', ...lines.map((text) => withoutComment(text.slice(0, MOST_LINE_LENGTH)))];
+  const texts = lines?.map((text) => withoutComment(text.slice(0, MOST_LINE_LENGTH)));
+  // A function on one line is read as its statement.
+  return texts && ['', ...texts.map((text) => text.replace(/^( *)def \w+\([^()]*\): (?=assert )/, '$1'))];
 }
 
 /** The keywords of a line and of the blocks around it, innermost first. */
@@ -66,9 +68,12 @@ export function listCheckedLines(source: Source, line: number): number[] {
 
 /** Whether a statement gives up over its function's first argument, as in `def check(status): if status: raise`. */
 export function checksArgument(source: Source, line: number): boolean {
-  const guard = findGuard(source, line);
+  const outermost = listHeaders(source, line).at(-1) ?? 0;
+  // Or `if status == 0: return`, and then the `raise`.
+  const guard =
+    outermost === line && keywordAt(source, line) === 'raise' ? findPrevious(source, line) : findGuard(source, line);
   const name = readTested(source, guard)?.name;
-  const header = source[findHeader(source, guard)] ?? '';
+  const header = source[findHeader(source, outermost)] ?? '';
   return name !== undefined && /^\s*def \w+\((?:self, )?(\w+)/.exec(header)?.[1] === name;
 }
 

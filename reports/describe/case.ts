@@ -116,6 +116,7 @@ function wordEvent(result: CaseRecord): string {
         ? `stopped at the floor after ${describeProgress(result)}`
         : describeProgress(result);
     case 'oom':
+      if (result.program?.oom?.limit) return `${result.program.oom.limit.framework}'s allocator of pinned memory`;
       if (result.program)
         return boundary
           ? `${nameCall(boundary)}${boundary.bytes ? ` of ${formatBytes(boundary.bytes)}` : ''}`

@@ -3,17 +3,15 @@
 import type { Facts } from '../../record/facts.js';
 import type { Said } from '../../record/said.js';
 import type { Blame } from './blame.js';
-import { blameWords, findNamed, isOom } from './blame.js';
+import { blameWords, findNamed, isOom, saysHandled } from './blame.js';
 import { blameTests, ranIn } from './blame-tests.js';
 import type { ProgramEnding } from './ending.js';
 import { agrees } from './evidence.js';
 import type { FailedCall } from './failed-calls.js';
 import { SOON_MS, sinceGaps, tracedEveryOom } from './failed-calls.js';
-import { findLastWords, isException, listPrintedFailures } from './last-words.js';
+import { findLastWords, listPrintedFailures } from './last-words.js';
 import { isPythonStack, isSameFile } from './same-line.js';
 
-/** A line about a failed call which says itself that the program goes on. */
-const HANDLED = /\bwarn|fall(?:ing|s)? ?back|retrying|will (?:retry|continue)|continuing|instead|pageable|ignor/i;
 /** The program chose to crash, and so had time to say why. */
 const ABORTS = ['SIGABRT', '0xC0000409'];
 
@@ -54,7 +52,7 @@ function blameLastWords(facts: Facts, ending: ProgramEnding, calls: readonly Fai
 }
 
 function blameError(facts: Facts, said: Said, calls: readonly FailedCall[]): Blame | undefined {
-  if (!isException(said) && HANDLED.test(said.text)) return undefined;
+  if (saysHandled(said)) return undefined;
   const meant = calls.filter((call) => couldSay(call, said) && (said.isUncaught || gaveUp(call, said)));
   const ofFailed = meant.filter(({ process }) => process.ending === 'failed');
   const blame = [ofFailed, meant].map((some) => blameWords(facts, said, some)).find((each) => each?.evidence);
@@ -79,7 +77,7 @@ function blameExit(
   if (!call) return undefined;
   const saidSince = last && (last.timeMs ?? Infinity) > call.timeMs;
   const isFault = crash && !ABORTS.includes(crash.code);
-  return saidSince && (!isFault || HANDLED.test(last.text)) ? undefined : { evidence: { call, by: 'exit' } };
+  return saidSince && (!isFault || saysHandled(last)) ? undefined : { evidence: { call, by: 'exit' } };
 }
 
 /** Whether the words can be those of the call's process, and about that call. */

@@ -5,7 +5,7 @@ import type { Said } from '../../record/said.js';
 import type { TextOom } from '../../record/scan.js';
 import type { TestPlace } from '../../record/test.js';
 import type { Blame } from './blame.js';
-import { blameWords, findNamed, isComparison, toBlame } from './blame.js';
+import { blameWords, findNamed, isComparison, saysHandled, toBlame } from './blame.js';
 import { agrees, findStale } from './evidence.js';
 import type { FailedCall } from './failed-calls.js';
 import { sinceGaps, tracedEveryOom } from './failed-calls.js';
@@ -74,6 +74,7 @@ function blameByOrder(
 ): Blame | undefined {
   if (!named) return undefined;
   const said = { text: named.oom.text, oom: named.oom };
+  if (saysHandled(said)) return undefined;
   const call = matchByOrder(named.oom, calls, namedCount);
   const blame = blameWords(facts, said, call && !call.recovered ? [call] : []);
   return blame && { ...(call ? toBlame(said, { call, by: 'words' }) : blame), test: { name } };

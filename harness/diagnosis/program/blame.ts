@@ -24,8 +24,12 @@ export type Blame = {
 };
 
 /** Errors that print the values which they were given. */
-const COMPARISON = /^(?:E +)?(?:(?:Assertion|Key)Error\b|assert |Expected|Actual|Which is|left: |right: )|Assertion \W/;
+const COMPARISON =
+  /^(?:E +)?(?:(?:Assertion|Key)Error\b|assert |\+ +(?:where|and) |Expected|Actual|Which is|left: |right: )|Assertion \W/;
 const QUOTED_NAME = /['"][^'"]{0,200}(?:out.?of.?memory|MemoryAllocation)[^'"]{0,200}['"]/i;
+const HANDLED = /\bwarn|fall(?:ing|s)? ?back|retrying|will (?:retry|continue)|continuing|instead|pageable|ignor/i;
+/** An exception's last line, as Python, Java, C++ and others print it. */
+const EXCEPTION = /^(?:E +)?(?:[\w.]*(?:Error|Exception)(?::|$)|what\(\):)/;
 
 /** `calls` are those that the words could be about, in order. */
 export function blameWords(facts: Facts, words: Said, calls: readonly FailedCall[]): Blame | undefined {
@@ -50,6 +54,15 @@ export function toBlame(said: Said, evidence: Evidence): Blame {
 
 export function findNamed(said: Said): TextOom | undefined {
   return [...(said.causes ?? []), said].find(({ oom }) => oom)?.oom;
+}
+
+export function isException({ text, frames }: Said): boolean {
+  return frames !== undefined || EXCEPTION.test(text);
+}
+
+/** A line which says itself that the program goes on. */
+export function saysHandled(said: Said): boolean {
+  return !isException(said) && HANDLED.test(said.text);
 }
 
 export function isComparison({ text }: Said): boolean {

@@ -27,7 +27,7 @@ const STATUS_WORDS: Record<number, RegExp> = {
 const NUMBER =
   /(?:status|err|error|code|returned|result|rc)\W{1,3}(\d{1,3})(?![\w.]\w)\b|(?<![\w.])(\d{1,3}) [!=]= 0(?![\w.])|(?<![\w.])0 [!=]= (\d{1,3})(?![\w.])|^[\w.]+: (\d{1,3})$/gi;
 /** Numbers of other kinds. */
-const NOT_A_STATUS = /exit|errno|os error|WinError|\blen\(|\d \w+s\b/i;
+const NOT_A_STATUS = /exit|errno|os error|WinError|no such|server|http|command|signal|\blen\(|\d \w+s\b/i;
 /** C's `assert` prints its condition, and no value. */
 const WANTED_SUCCESS = /== ?(?:CUDA_SUCCESS|cudaSuccess)/;
 /** What the runtime reports comes from whichever call failed last, until `cudaGetLastError` has been called. */
@@ -52,6 +52,8 @@ function findByStack(words: Words, calls: readonly FailedCall[]): Evidence | und
     if (!tie || describes(words, each)) return tie;
     // In words of its own, an error belongs to a call only if the program did not get over that.
     if (words.oom || each.recovered) return false;
+    // All of a `python -c` may be one line.
+    if (each.stack[0]?.file === '<string>' && each.stack[0].line === 1) return false;
     if (tie === 'raised') return each.stoppedWork || each.endedSoon || each.test;
     // A wrapper may turn any status into 1.
     return (each.stoppedWork || each.test) && statuses.every((status) => status <= 1 || status === each.status);

@@ -2,26 +2,27 @@
 
 import type { Facts, ReportedTest } from '../../record/facts.js';
 import type { Said } from '../../record/said.js';
-import { findNamed } from './blame.js';
+import { findNamed, isException } from './blame.js';
 
-/** An exception's last line, as Python, Java and others print it. */
-const EXCEPTION = /^(?:[\w.]*(?:Error|Exception)(?::|$)|what\(\):)/;
-/** What a shell, a launcher or a runtime adds after any failure. */
+/** What a shell, a launcher, a test runner or a runtime adds after any failure. */
 const ASIDES = [
   /^(?:\S{0,20}make(?:\.exe)?(?:\[\d+\])?: |ninja: |npm (?:ERR|error)|Node\.js v\d|-- Process \d+ terminated)/,
   /^(?:\S+: (?:line )?\d+: +(?:\d+ )?)?(?:Aborted|Segmentation fault|Killed|terminate called)\b/,
   /^(?:CUDA kernel errors might|For debugging consider|Compile with `|Search for `|For simplicity, JAX)/,
   /^(?:\[W\d* |\S+:\d+: \w*Warning: |warnings\.warn\()/,
+  /^(?:Ran \d+ tests? in |FAILED \((?:failures|errors)=)/,
 ];
 /** An exception that says only that another process or thread has failed. */
 const RELAYED =
   /^[\w.]*(?:CalledProcess|ChildFailed|ProcessExited|ProcessRaised|BrokenProcess)|\b(?:worker|child|(?:sub)?process|rank|engine|thread)\b.{0,60}\b(?:died|dead|failed|exited|crashed)/i;
 /** What follows an error and gives no other reason: the way out, the step that it ended, advice. */
 const AFTERMATH =
-  /abort|exiting|giving up|clean(?:ing)? ?up|shut(?:ting)? ?down|\b(?:failed|unable|could not|cannot)(?: to)? (?:load|init|creat|start|set up|continue)|(?:initiali[sz]ation|start-?up|set-?up) failed|^\W*(?:try|consider|hint|please|reduce|note)\b/i;
+  /abort|exiting|giving up|clean(?:ing)? ?up|shut(?:ting)? ?down|\b(?:failed|unable|could not|cannot)(?: to)? (?:continue|(?:load|init|creat|start|set up).{0,30}(?:model|weights|engine|context|backend|buffer|gpu|cuda))|(?:initiali[sz]ation|start-?up|set-?up) failed|^\W*(?:try|consider|hint|please|reduce|note)\b/i;
 /** How a macro that checks a call and exits reads: it says `fatal`, or where in the source it stands. */
 const FATAL =
   /\bfatal\b|\.(?:cu|cuh)\W{1,2}\d|\b(?:at|in)(?: file)?:? \S{1,200}\.(?:c|cc|cpp|h|hpp)\W{1,3}(?:at )?(?:line )?\d/i;
+/** Any other line of pytest's report is what the test printed on its way. */
+const PYTEST_ERROR = /^(?:E\s|FAILED |ERROR |[\w.]+(?:Error|Exception)\b|\S+\.py:\d+: )/;
 /** How many lines after an exception's first may still be its message. */
 const MESSAGE_LINES = 3;
 
@@ -63,14 +64,14 @@ export function findLastWords(facts: Facts): LastWords {
 
 /** Of a test runner under `exec`, the failed tests that its output tells of. */
 export function listPrintedFailures({ output: { last = [], ooms } }: Facts): ReportedTest[] {
-  const named = ooms.examples.flatMap((oom): ReportedTest[] =>
-    oom.test === null || oom.testPassed
-      ? []
-      : [{ name: oom.test, message: oom.text, outcome: 'failed', durationMs: 0, named: { oom } }],
-  );
-  const summary = last.flatMap(({ text }): ReportedTest[] => {
-    const [, name, message] = /^(?:FAILED|ERROR) (\S+::.+?) - (.*)/.exec(text) ?? [];
-    return name ? [{ name, message, outcome: 'failed', durationMs: 0 }] : [];
+  const named = ooms.examples.flatMap((oom): ReportedTest[] => {
+    const { test: name, testPassed, text } = oom;
+    if (name === null || testPassed || (name.includes('.py::') && !PYTEST_ERROR.test(text))) return [];
+    return [{ name, message: text, outcome: 'failed', durationMs: 0, named: { oom } }];
+  });
+  const summary = last.flatMap(({ text, checked }): ReportedTest[] => {
+    const [, name, message = ''] = /^(?:FAILED|ERROR) (\S+::.+?)(?: - (.*))?$/.exec(text) ?? [];
+    return name ? [{ name, message, outcome: 'failed', durationMs: 0, raised: { text: message, checked } }] : [];
   });
   return [...summary, ...named];
 }
@@ -78,23 +79,19 @@ export function listPrintedFailures({ output: { last = [], ooms } }: Facts): Rep
 /** The end of a sentence on how the command exited. */
 export function quoteError(facts: Facts): string {
   const [test] = facts.pytest ? [] : listPrintedFailures(facts);
-  if (test) return `: ${test.name} failed with "${test.message}"`;
+  if (test) return `: ${test.name} failed${test.message ? ` with "${test.message}"` : ''}`;
   const { errors, relayed } = findLastWords(facts);
   const error = errors.find(isException) ?? relayed ?? errors[0];
   if (!error) return '';
   return `${isException(error) ? ':' : ' after printing'} "${error.text.replace(/^what\(\): +/, '')}"`;
 }
 
-export function isException({ text, frames }: Said): boolean {
-  return frames !== undefined || EXCEPTION.test(text);
-}
-
 function givesReason(said: Said): boolean {
   const { text, isIndented, isOfMemory, checked } = said;
   if (findNamed(said) || isOfMemory || checked || (isException(said) && (said.frames || !AFTERMATH.test(text))))
     return true;
-  // A progress bar or a hash has no two words.
-  return !isIndented && /\p{L}\P{L}{0,40}\s\S{0,40}\p{L}|\p{L}\W{1,3}\d/u.test(text) && !AFTERMATH.test(text);
+  // A progress bar or a hash has no word in it.
+  return !isIndented && /\b[a-z]{3,30}\b|[^\P{L}a-z]{2}/iu.test(text) && !AFTERMATH.test(text);
 }
 
 /** What was said before the last process to fail had even started, the command got past. */

@@ -4,7 +4,8 @@ import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { execa } from 'execa';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { LINUX } from '../../support/cli.js';
+import { narrowRecord } from '../../../harness/repro/redact/record.js';
+import { LINUX, readRecord } from '../../support/cli.js';
 import { buildSimulated, judgeAfresh, runOwn } from '../../support/tracer.js';
 
 const HUGE = 2 ** 50;
@@ -104,6 +105,21 @@ describe('a pin that fails with another status', () => {
     const { first } = await perform([...Array(70).fill('pin=0'), 'exit=1']);
     expect([first.program.failedPin, first.program.failedPins.length]).toEqual([undefined, 64]);
   });
+});
+
+test("a program's last words honour a mask, and stay out of the bundle", async () => {
+  const secret = 'hunter2-hunter2';
+  const words = [
+    `say=early ${secret}`,
+    'say=private remark',
+    `say=::add-mask::${secret}`,
+    FAIL,
+    `${SAY_OOM} ${secret}`,
+  ];
+  const { first, out } = await perform([...words, 'exit=1']);
+  const said = JSON.stringify(first.facts.output.last);
+  expect([first.outcome, said.includes('private remark'), said.includes(secret)]).toEqual(['oom', true, false]);
+  expect(JSON.stringify(narrowRecord(readRecord(out), first, false))).not.toContain('private remark');
 });
 
 test('a launch that reports a handled pin is innocent', async () => {

@@ -52,6 +52,8 @@ describe('a script that handles an OOM fails with its own error', () => {
       'labels',
     ],
     ['try:\n  try_pin(HUGE)\n  open("a")\nexcept OSError: sys.exit("no labels to read")', 'no labels'],
+    [`${HANDLE} print(error)\nsys.exit("failed to load labels.csv")`, 'labels.csv'],
+    ['try_pin(HUGE)\nsys.exit("the server returned status 2")', 'status 2'],
     ['try_pin(HUGE)\nbytearray(HUGE)', 'MemoryError'],
     ['import subprocess\ntry_pin(HUGE)\nsubprocess.run(["false"], check=True)', 'CalledProcessError'],
   ])('%j', async (source, text) => {
@@ -72,6 +74,8 @@ describe('a script fails of the OOM', () => {
     'try: pin(HUGE)\nexcept RuntimeError: raise ValueError("no room for frames")',
     'try: check(try_pin(HUGE))\nexcept RuntimeError: raise ValueError("no room for frames") from None',
     'try: check(try_pin(HUGE))\nexcept RuntimeError: sys.exit("no room for frames")',
+    'def need(result):\n  if result == 0: return\n  raise ValueError("no room for frames")\nneed(try_pin(HUGE))',
+    'import unittest\nclass T(unittest.TestCase):\n  def test_a(self): self.assertEqual(try_pin(HUGE), 0)\nunittest.main()',
     'try: pin(HUGE)\nfinally: pin(4096)',
     'for _ in range(300):\n  try_pin(2 * HUGE)\n  pin(1)\npin(HUGE)',
     'try_pin(2 * HUGE)\npin(HUGE)',
@@ -82,6 +86,16 @@ describe('a script fails of the OOM', () => {
     expect(first).toMatchObject({ outcome: 'oom', boundary: { bytes: HUGE } });
     expect(first.program.staleError).toBeUndefined();
   });
+});
+
+test('of two ranks, the one that died of its OOM is blamed', async () => {
+  const ranks = 'for r in 0 1; do RANK=$r "$0" app.py 2>&1 | sed "s/^/[rank$r]: /" & done; wait; exit 1';
+  const source = `if os.environ["RANK"] == "1": pin(HUGE)
+try_pin(2 * HUGE)
+time.sleep(1)
+raise RuntimeError("Connection reset by peer")`;
+  const { first } = await run(['exec', '--simulate', '--', 'sh', '-c', ranks, PYTHON], 'app.py', source);
+  expect(first).toMatchObject({ outcome: 'oom', boundary: { bytes: HUGE } });
 });
 
 describe('tests', () => {
@@ -140,6 +154,19 @@ def test_count():
     expect([first.outcome, first.message]).toEqual(['error', expect.stringContaining('AssertionError')]);
   });
 
+  test.each([
+    ['if try_pin(HUGE): raise ValueError("no room for frames")', 'oom'],
+    ['try: pin(HUGE)\n  except RuntimeError as error: print(error)\n  assert 0.5 > 0.9', 'error'],
+    ['name = "CUDA_ERROR_OUT_OF_MEMORY"\n  assert name.startswith("x")', 'error'],
+  ])('under exec, %j is %s', async (body, outcome) => {
+    expect((await execPytest(`def test_a():\n  ${body}`)).first.outcome).toBe(outcome);
+  });
+
+  test('status 1 is blamed where the assertion is of that pin', async () => {
+    const { first } = await pytest('def test_a(): assert try_pin(0) == 0');
+    expect(first.program.failedPin).toMatchObject({ api: 'cuMemHostAlloc', status: 1 });
+  });
+
   test('a failed pin has its call, size, status and line', async () => {
     const { first } = await pytest(
       'def test_a():\n  register()\n  assert driver.cuMemHostRegister_v2(pages, 8192, 0) == 0',
@@ -158,7 +185,7 @@ describe('a stale error', () => {
     expect(answer).toMatch(/in launch, is innocent.*earlier at binding.py:\d+ in (try_pin|register).*cudaGetLastError/);
   });
 
-  test('is found across tests, once', async () => {
+  test('is found across tests', async () => {
     const { first } = await pytest('def test_a(): runtime(try_pin(HUGE))\ndef test_b(): launch()');
     expect(first.program).toMatchObject({
       test: { name: 'test_a.py::test_b' },
