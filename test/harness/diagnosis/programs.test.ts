@@ -141,6 +141,20 @@ describe.runIf(LINUX)('with every counter healthy', () => {
   });
 });
 
+test.runIf(LINUX)('a kill for memory leads with the buffers that filled the container', async () => {
+  const { record, facts } = await explain([`pin=${600 * MiB}`, 'pin=1'], 'kill:cuMemHostAlloc:after=1');
+  const under = (containerLimit) => {
+    const figures = { containerLimit, containerUsed: 0, ramAvailable: 100 * GiB };
+    facts.machine = { start: { ...figures, containerOomKills: 0 }, end: { ...figures, containerOomKills: 1 } };
+    return diagnose(record).cases[0].explanation;
+  };
+  expect(under(GiB).summary).toContain('was reached, with 600 MiB pinned');
+  expect([under(GiB).remedy, under(8 * GiB).remedy]).toEqual([
+    expect.stringMatching(/^Release these buffers/),
+    expect.stringMatching(/^Raise the container's/),
+  ]);
+});
+
 test("a job's limit from before the command joined ours is weighed", async () => {
   const { record, facts } = await explain([`leak=${64 * MiB}`], 'pinned-limit=512MiB');
   record.environment.platform = 'win32';
