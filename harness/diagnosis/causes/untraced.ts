@@ -62,10 +62,12 @@ function explainLimit(
 ): Suspicion {
   const setting = isSet ? `${variable} sets it to` : `With ${variable} unset it is`;
   const asked = askedBytes === undefined ? '' : `, and ${formatBytes(askedBytes)} more was asked for`;
-  return blame(heldBytes + (askedBytes ?? 0) >= limitBytes, {
+  const addsUp = heldBytes + (askedBytes ?? 0) >= limitBytes;
+  const doubt = addsUp ? '' : ' These figures fall short of the limit, which may have been set in another way.';
+  return blame(addsUp, {
     cause: 'framework-limit',
     headline: `${framework}'s own limit on pinned memory is reached`,
-    proof: `${setting} ${formatBytes(limitBytes)}. ${formatBytes(heldBytes)} was pinned${asked}. The driver refused nothing.`,
+    proof: `${setting} ${formatBytes(limitBytes)}. ${formatBytes(heldBytes)} was pinned${asked}. The driver refused nothing.${doubt}`,
     remedy: `Keep fewer arrays in pinned memory, or raise ${variable} if the machine has the RAM.`,
     text: `${framework}'s limit`,
   });
