@@ -88,7 +88,8 @@ function listUsedPools({ result }: Scene): Set<Need['pool']> {
   return new Set(calls.flatMap(({ api, args }) => poolOf(api, args.location) ?? []));
 }
 
-function poolOf(api: string, location: string | undefined): Need['pool'] {
+/** The driver's own pool that a call uses. */
+export function poolOf(api: string, location: string | undefined): Need['pool'] {
   if (api === 'cuGraphAddMemAllocNode') return 'graph-pool';
   if (/^cu(MemAllocAsync|DeviceGet(Default)?MemPool)$/.test(api)) return 'device-pool';
   if (!/^cuMemGet(Default)?MemPool$/.test(api)) return undefined;

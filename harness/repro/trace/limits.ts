@@ -1,6 +1,7 @@
 // A traced program's limits as plan steps. The probe is smaller than the program, so the same figure would leave it more
 // room. It is given the room that the program had for the calls in the plan.
 
+import { poolOf } from '../../diagnosis/causes/address-need.js';
 import { roundToPoolGrain } from '../../diagnosis/causes/scene.js';
 import { type Instruction, signatureOf } from '../../plan/plan.js';
 import type { Snapshot } from '../../record/evidence.js';
@@ -9,10 +10,11 @@ import { MIB, parseSize, spellSize } from '../../text/quantity.js';
 
 /** The counters of the limits to replay. They are read at the failure, since a program may set its own at any time. */
 export function chooseLimits({ evidence, explanation }: CaseRecord): Snapshot {
-  const { addressSpaceLimit, addressSpaceUsed, uncappedPoolReservation, descriptorLimit, descriptors } =
-    evidence?.failure ?? {};
+  const { addressSpaceLimit, addressSpaceUsed, descriptorLimit, descriptors, ...figures } = evidence?.failure ?? {};
+  const { uncappedPoolReservation, devicePoolSpace, graphPoolSpace, hostPoolSpace } = figures;
+  const pools = { uncappedPoolReservation, devicePoolSpace, graphPoolSpace, hostPoolSpace };
   return {
-    ...(typeof addressSpaceLimit === 'number' && { addressSpaceLimit, addressSpaceUsed, uncappedPoolReservation }),
+    ...(typeof addressSpaceLimit === 'number' && { addressSpaceLimit, addressSpaceUsed, ...pools }),
     ...(explanation?.cause === 'descriptor-limit' && { descriptorLimit, descriptors }),
   };
 }
@@ -30,7 +32,7 @@ export function replayLimits(steps: readonly Instruction[], counters: Snapshot):
     limited.splice(-1, 0, limit('descriptors', Math.max(0, descriptorLimit - descriptors)));
   if (typeof addressSpaceLimit !== 'number' || addressSpaceUsed === undefined) return limited;
 
-  const held = listHeldBytes(limited, counters.uncappedPoolReservation ?? 0);
+  const held = listHeldBytes(limited, counters);
   const most = Math.max(0, addressSpaceLimit - addressSpaceUsed) + (held.at(-1) ?? 0);
   // While it held more than that, the limit cannot have been in force. Nor may it stop the probe from starting the driver.
   const started = limited.findIndex(({ step }) => step === 'cuCtxPushCurrent');
@@ -43,7 +45,9 @@ function limit(resource: string, headroom: number): Instruction {
 }
 
 /** About how much address space the earlier steps hold as each step begins. */
-function listHeldBytes(steps: readonly Instruction[], uncappedPoolBytes: number): number[] {
+function listHeldBytes(steps: readonly Instruction[], counters: Snapshot): number[] {
+  const { uncappedPoolReservation: uncappedPoolBytes = 0, devicePoolSpace, graphPoolSpace, hostPoolSpace } = counters;
+  const unused = { 'device-pool': devicePoolSpace, 'graph-pool': graphPoolSpace, 'host-pool': hostPoolSpace };
   const sizes = new Map<string | undefined, number>();
   let total = 0;
   return steps.map((instruction) => {
@@ -52,7 +56,13 @@ function listHeldBytes(steps: readonly Instruction[], uncappedPoolBytes: number)
     const size = (name: string): number => Number(parseSize(args[name]?.[0] ?? '') ?? 0n);
     // A pool reserves twice its cap, and its buffers lie within that.
     if (step === 'cuMemPoolCreate') sizes.set(result, 2 * roundToPoolGrain(size('maxSize')) || uncappedPoolBytes);
-    else sizes.set(result, result && step !== 'cuMemAllocFromPoolAsync' ? size('size') : 0);
+    else sizes.set(result, result && !/Async$/.test(step) ? size('size') : 0);
+    // The driver's own pools reserve at their first use, for good.
+    const pool = poolOf(step, args.location?.[0]);
+    if (pool) {
+      total += unused[pool] ?? 0;
+      unused[pool] = 0;
+    }
     total += sizes.get(result) ?? 0;
     for (const { name, releases } of signatureOf(instruction).parameters) {
       if (releases) total -= sizes.get(args[name]?.[0] ?? '') ?? 0;

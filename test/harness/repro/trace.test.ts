@@ -232,6 +232,19 @@ test('the margin does not repeat a failing call whose buffers were all freed', (
   expect(text.match(/^cuMemHostAlloc size=48MiB/gm)).toHaveLength(1);
 });
 
+test('a limit leaves room for the default pool that the program got, and none for the graph pool', () => {
+  const calls = [
+    ['cuMemAllocAsync', [4096, 1], 0x50],
+    ['cuGraphAddMemAllocNode', [0x60, 4096, 0], 0, 2],
+  ];
+  const counters = {
+    addressSpaceLimit: 253 * 2 ** 30,
+    addressSpaceUsed: 173 * 2 ** 30,
+    devicePoolSpace: 160 * 2 ** 30,
+  };
+  expect(printPlan(planFromTrace(journalOf(calls), counters).plan)).toMatch(/headroom=240GiB\n.*cuMemAllocAsync/);
+});
+
 test('a limit is set only once the program has given back what would not have fitted under it', () => {
   const calls = [
     ['cuMemHostAlloc', [2 ** 30, 0], 4096],
