@@ -6,7 +6,7 @@ import type { Blame } from './blame.js';
 import { blameWords, findNamed, isOom, saysHandled } from './blame.js';
 import { blameTests, ranIn } from './blame-tests.js';
 import type { ProgramEnding } from './ending.js';
-import { agrees } from './evidence.js';
+import { agrees, beforeRetry } from './evidence.js';
 import type { FailedCall } from './failed-calls.js';
 import { SOON_MS, sinceGaps, tracedEveryOom } from './failed-calls.js';
 import { findLastWords, listPrintedFailures } from './last-words.js';
@@ -77,7 +77,9 @@ function blameExit(
   if (!call) return undefined;
   const saidSince = last && (last.timeMs ?? Infinity) > call.timeMs;
   const isFault = crash && !ABORTS.includes(crash.code);
-  return saidSince && (!isFault || saysHandled(last)) ? undefined : { evidence: { call, by: 'exit' } };
+  return saidSince && (!isFault || saysHandled(last))
+    ? undefined
+    : { evidence: { call: beforeRetry(call, calls), by: 'exit' } };
 }
 
 /** Whether the words can be those of the call's process, and about that call. */

@@ -33,6 +33,7 @@ const WANTED_SUCCESS = /== ?(?:CUDA_SUCCESS|cudaSuccess)/;
 /** What the runtime reports comes from whichever call failed last, until `cudaGetLastError` has been called. */
 const RUNTIME_ERROR = /CUDA (?:runtime )?error:? |\bcudaError[A-Z]/i;
 const LAUNCH_CHECK = /cuda(?:Get|PeekAt)LastError|kernel launch|launch(?:ing)? (?:of )?(?:\w+ )?kernel|launch failed/i;
+const RETRY_MS = 100;
 
 /** `calls` are those that could be meant, in order. */
 export function findEvidence(said: Said, calls: readonly FailedCall[]): Evidence | undefined {
@@ -83,7 +84,7 @@ function findByWords(words: Words, calls: readonly FailedCall[]): Evidence | und
   const open = described.filter(({ recovered }) => !recovered);
   const meant = open.length > 0 ? open : described.filter((each) => mayHaveTidiedUp(each, words));
   const call = meant.findLast(({ bytes }) => bytes === words.oom?.sizeBytes) ?? meant.at(-1);
-  if (call || words.oom) return call && { call, by: 'words' };
+  if (call || words.oom) return call && { call: beforeRetry(call, meant), by: 'words' };
   // Native code that raises a lack of memory elsewhere, as NumPy does, speaks of an allocation of its own.
   const last = words.isOfMemory && (!words.frames || words.isOwnRaise) ? calls.findLast(isOpen) : undefined;
   return last && { call: last, by: 'words' };
@@ -98,6 +99,16 @@ function findByStatus(words: Words, calls: readonly FailedCall[]): Evidence | un
     (each) => isOpen(each) && (isOfAny || (each.status > 1 && statuses.includes(each.status))),
   );
   return call && { call, by: 'status' };
+}
+
+/** A program that gives up has often just tried the very same call once more. Where no stack decides, the first counts. */
+export function beforeRetry(call: FailedCall, calls: readonly FailedCall[]): FailedCall {
+  const before = calls.slice(0, calls.indexOf(call)).findLast(({ process }) => process.id === call.process.id);
+  // One that failed over and over is in a loop that handles it.
+  if (!before?.oom || before.recovered || before.oom.repeatedMs !== undefined || !call.oom) return call;
+  return before.api === call.api && before.bytes === call.bytes && call.timeMs - before.timeMs < RETRY_MS
+    ? before
+    : call;
 }
 
 /** Nothing shows that the program got over it. A test's process works on in any case. */
