@@ -19,8 +19,8 @@ const END_LENGTH = 256 << 10;
 const TOKEN = /[^<]+(?=<)|<!--.*?-->|<!\[CDATA\[.*?\]\]>|<(?!!--|!\[)[^"'>]*(?:(?:"[^"]*"|'[^']*')[^"'>]*){0,1000}>/sy;
 const SUITE = /^<((?:[\w.-]+:)?testsuites?)[\s>]/i;
 
-/** `chunks` are the file's text. */
-export async function* cutIntoPieces(chunks: AsyncIterable<string>): AsyncGenerator<Piece> {
+/** `chunks` are the file's text. Undefined follows each, so that the reader can give up inside one huge test case. */
+export async function* cutIntoPieces(chunks: AsyncIterable<string>): AsyncGenerator<Piece | undefined> {
   let piece = { text: '', line: 1, reopened: 0 };
   let open: { tag: string; index: number }[] = [];
   let pending = '';
@@ -28,7 +28,9 @@ export async function* cutIntoPieces(chunks: AsyncIterable<string>): AsyncGenera
   for await (const chunk of chunks) {
     pending += chunk;
     let taken = 0;
-    for (let token = readToken(pending, 0); token; token = readToken(pending, taken)) {
+    // Only a bracket can end a token.
+    const first = /[<>]/.test(chunk) ? readToken(pending, 0) : undefined;
+    for (let token = first; token; token = readToken(pending, taken)) {
       taken += token.length;
       const isStart = /^<[^!?/]/.test(token);
       const isEnd = token.startsWith('</') || (isStart && token.endsWith('/>'));
@@ -56,6 +58,7 @@ export async function* cutIntoPieces(chunks: AsyncIterable<string>): AsyncGenera
       linesLeftOut += countLines(pending.slice(head.length, -END_LENGTH)) - 1;
       pending = `${head}\n${tail}`;
     }
+    yield undefined;
   }
   yield { ...piece, text: piece.text + pending, unfinished: [] };
 }

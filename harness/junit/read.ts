@@ -41,12 +41,12 @@ const OUTPUTS = ['system-out', 'system-err'];
 const RERUNS = ['rerunFailure', 'rerunError', 'flakyFailure', 'flakyError'];
 
 /**
- * The test cases of a JUnit file, in its order and some at a time. A file that is cut off, too large or not JUnit is a
- * `UserError`, which may come after its first cases.
+ * The test cases of a JUnit file, in its order and some at a time, or none while one is long. A file that is
+ * cut off, too large or not JUnit is a `UserError`, which may come after its first cases.
  */
 export async function* readJunit(path: string): AsyncGenerator<JunitCase[]> {
   const failedIn: boolean[] = [];
-  for await (const piece of cutIntoPieces(readChunks(path))) yield parsePiece(piece, failedIn, path).cases;
+  for await (const piece of cutIntoPieces(readChunks(path))) yield piece ? parsePiece(piece, failedIn, path).cases : [];
 }
 
 /** For a whole document whose lines end in `\n`. */

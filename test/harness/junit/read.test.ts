@@ -161,3 +161,10 @@ test('of a huge message or output, both ends are read', async () => {
   const ends = expect.stringMatching(/^first&{9}.{1,200000}&{9}last$/s);
   expect(await read(save('huge.xml', text))).toMatchObject([{ message: ends, body: ends }, { name: 'u' }]);
 });
+
+test('its reader gets turns inside one huge test case, in which it can answer Ctrl-C', async () => {
+  const path = save('one.xml', suite(`<testcase name="t"><system-out>${'x'.repeat(1 << 20)}</system-out></testcase>`));
+  const counts = [];
+  for await (const some of readJunit(path)) counts.push(some.length);
+  expect(counts.indexOf(1)).toBeGreaterThan(8);
+});
