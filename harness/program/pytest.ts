@@ -76,6 +76,8 @@ class Session {
   private missing: string | undefined;
   private finish: Of<'finish'> | undefined;
   private readonly finishedProcesses = new Set<number>();
+  /** Processes whose file of counters had no room for a capture, and so has none for later ones. */
+  private readonly fullProcesses = new Set<number>();
 
   constructor(private readonly folder: string) {
     this.reader = new EventReader(folder);
@@ -145,7 +147,7 @@ class Session {
       if (test.outcome !== 'failed')
         Object.assign(test, { outcome, phase, time, message: isDetailed ? keep(message) : undefined });
       if (oom && isDetailed)
-        this.anyOom = { oom: structuredClone(oom), phase, evidence: quietly(() => readCounters(this.folder, end)) };
+        this.anyOom = { oom: structuredClone(oom), phase, evidence: quietly(() => this.readCounters(end)) };
       if (oom) test.named = this.anyOom;
     } else if (test.outcome !== 'failed') {
       if (outcome === 'passed' && phase === 'call') Object.assign(test, { outcome, message: undefined });
@@ -153,6 +155,14 @@ class Session {
     }
     // A passed setup alone says nothing yet.
     if (outcome === 'failed' || outcome === 'skipped' || test.outcome === 'passed') this.tests.set(name, test);
+  }
+
+  private readCounters({ processId, capture }: Of<'end'>): Evidence | undefined {
+    if (capture === undefined || this.fullProcesses.has(processId)) return undefined;
+    const journal = readJournal(join(this.folder, `counters-${processId}.bin`));
+    const notes = journal && splitByOom(journal.notes).get(capture);
+    if (journal && !notes) this.fullProcesses.add(processId);
+    return notes && { start: snapshotNotes(notes, 'start') ?? {}, failure: snapshotNotes(notes, 'failure') };
   }
 
   /** pytest can get over a worker's death: a plugin runs the test again, or another worker collects the file. */
@@ -182,10 +192,4 @@ function keep(message: string | undefined): string | undefined {
 function readRaised({ traceback = '', message = '', processId }: Of<'end'>): Said | undefined {
   const said = readException(traceback, message);
   return said && { ...said, processId };
-}
-
-function readCounters(folder: string, { processId, capture }: Of<'end'>): Evidence | undefined {
-  const journal = capture === undefined ? undefined : readJournal(join(folder, `counters-${processId}.bin`));
-  const notes = journal && splitByOom(journal.notes).get(capture ?? 0);
-  return notes && { start: snapshotNotes(notes, 'start') ?? {}, failure: snapshotNotes(notes, 'failure') };
 }
