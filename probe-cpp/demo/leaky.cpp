@@ -1,6 +1,8 @@
 // The program that `pinprobe demo` traces. It knows nothing of pinprobe but where the simulated driver is.
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <thread>
 
 #ifdef _WIN32
 #include <windows.h>
@@ -23,6 +25,8 @@ void check(int status) {
   std::exit(1);
 }
 
+void compute() { std::this_thread::sleep_for(std::chrono::milliseconds(10)); }
+
 void loadWeights() {
   static void* weights = nullptr;
   check(cuMemAllocHost(&weights, 16 * kMiB));
@@ -32,6 +36,7 @@ void loadWeights() {
 void copyBatch() {
   void* batch = nullptr;
   check(cuMemAllocHost(&batch, 32 * kMiB));
+  compute();
   check(cuMemFreeHost(batch));
 }
 
@@ -48,5 +53,6 @@ int main() {
   for (int step = 0; step < 100; ++step) {
     copyBatch();
     logMetrics();
+    compute();
   }
 }

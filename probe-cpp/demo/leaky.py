@@ -3,6 +3,7 @@
 import ctypes
 import os
 import sys
+import time
 
 MIB = 1 << 20
 driver = ctypes.CDLL(os.environ["PINPROBE_DRIVER"])
@@ -22,6 +23,7 @@ def copy_batch() -> None:
     """The call that fails is this one, which frees all that it pins."""
     batch = ctypes.c_void_p()
     check(driver.cuMemAllocHost_v2(ctypes.byref(batch), ctypes.c_size_t(32 * MIB)))
+    time.sleep(0.01)
     check(driver.cuMemFreeHost(batch))
 
 
@@ -36,3 +38,4 @@ load_weights()
 for _ in range(100):
     copy_batch()
     log_metrics()
+    time.sleep(0.01)

@@ -20,6 +20,8 @@ const GROUPS = {
   // These also need a CUDA toolkit and the frameworks. See holders.ts.
   holders: () => import('./holders.js'),
   gates: () => import('./gates.js'),
+  blame: () => import('./blame.js'),
+  remedies: () => import('./remedies.js'),
   // This also needs what `npm run release` has written, here or on another machine.
   wheel: () => import('./wheel.js'),
 };
