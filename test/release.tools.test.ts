@@ -266,13 +266,14 @@ describe('the Windows wheel, under Wine', () => {
   const venv = join(root, 'windows venv');
   const python = join(venv, 'Scripts/python.exe');
   const pinprobe = join(venv, 'Scripts/pinprobe.exe');
+  const basePython = resolve('.cache/win-python/python.exe');
 
   /** Through a batch file, since Python cannot start on Linux files as its streams. */
-  function start(words, path = dirname(WINDOWS_NODE)) {
+  function start(words, more = {}) {
     const [script, log] = ['cmd', 'log'].map((ending) => `step-${++runs}.${ending}`);
     const variables = words.map((word, index) => [`WORD${index}`, word.startsWith('/') ? windowsPath(word) : word]);
     write(join(work, script), `@${variables.map(([name]) => `"%${name}%"`).join(' ')} <NUL >${log} 2>&1\r\n`);
-    const env = { ...Object.fromEntries(variables), WINEPATH: windowsPath(path) };
+    const env = { ...Object.fromEntries(variables), WINEPATH: windowsPath(dirname(WINDOWS_NODE)), ...more };
     const { ended } = startWine('cmd', ['/c', script], { cwd: work, env });
     return ended.then(({ exitCode }) => ({ exitCode, all: readFileSync(join(work, log), 'utf8').trim() }));
   }
@@ -286,7 +287,7 @@ describe('the Windows wheel, under Wine', () => {
   beforeAll(async () => {
     const wheel = join(release, `pinprobe-${VERSION}-py3-none-win_amd64.whl`);
     for (const words of [
-      [resolve('.cache/win-python/python.exe'), '-m', 'venv', '--without-pip', '--system-site-packages', venv],
+      [basePython, '-m', 'venv', '--without-pip', '--system-site-packages', venv],
       [python, '-m', 'pip', 'install', '--no-deps', '--no-index', '--no-compile', wheel],
     ])
       expect(await start(words)).toEqual({ exitCode: 0, all: expect.any(String) });
@@ -309,23 +310,23 @@ describe('the Windows wheel, under Wine', () => {
 
   test('says so when there is no Node', async () => {
     const all = expect.stringContaining('and there is none on PATH');
-    expect(await start([pinprobe, '--version'], work)).toEqual({ exitCode: 2, all });
+    expect(await start([pinprobe, '--version'], { WINEPATH: '' })).toEqual({ exitCode: 2, all });
   });
 
-  /** The Linux ids of the launcher's processes, outermost first, and of Node. */
-  async function startWaiting() {
+  /** `ours` are the Linux ids of the launcher's processes and of Node. */
+  async function startWaiting(launcher, env = {}) {
     const [mark, out] = [`up-${process.pid}-${++runs}`, nextOut()];
-    const ended = start([pinprobe, 'exec', '--simulate', '--out', out, '--', python, 'waits.py', mark]);
+    const ended = start([...launcher, 'exec', '--simulate', '--out', out, '--', python, 'waits.py', mark], env);
     await waitFor(() => existsSync(join(work, mark)));
     const commandOf = (id) => readFileSync(`/proc/${id}/cmdline`, 'utf8');
     const ours = findProcesses(mark).filter((id) => commandOf(id).includes('--simulate'));
     const node = ours.find((id) => commandOf(id).includes('cli.js'));
-    const outermost = ours.find((id) => commandOf(id).split('\0')[0].endsWith('pinprobe.exe'));
+    const outermost = ours.find((id) => commandOf(id).split('\0')[0] === windowsPath(launcher[0]));
     return { mark, out, ended, ours: ours.map(Number), node: Number(node), outermost: Number(outermost) };
   }
 
   test('at Ctrl-C, it waits for the reports and exits 130', async () => {
-    const { mark, out, ended, ours } = await startWaiting();
+    const { mark, out, ended, ours } = await startWaiting([pinprobe]);
     // Wine turns this into a Ctrl-C event, which a console would send to each of them.
     for (const id of ours) process.kill(id, 'SIGINT');
     expect(await ended).toEqual({ exitCode: 130, all: expect.not.stringContaining('launcher.py') });
@@ -333,8 +334,12 @@ describe('the Windows wheel, under Wine', () => {
     await waitFor(() => findProcesses(mark).length === 0);
   });
 
-  test('a killed launcher leaves nothing running', async () => {
-    const { mark, ended, node, outermost } = await startWaiting();
+  // pip's and venv's executables have jobs of their own, so only the second depends on ours.
+  test.each([
+    ['pinprobe.exe', [pinprobe], {}],
+    ['Python', [basePython, '-m', 'pinprobe'], { PYTHONPATH: windowsPath(join(venv, 'Lib/site-packages')) }],
+  ])('a killed %s leaves nothing running', async (_, launcher, env) => {
+    const { mark, ended, node, outermost } = await startWaiting(launcher, env);
     expect(isAlive(node)).toBe(true);
     process.kill(outermost, 'SIGKILL');
     await ended;
