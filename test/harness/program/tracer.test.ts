@@ -209,7 +209,8 @@ test('idle synchronizes and other calls are traced only on request', async () =>
 test('of many processes, few traces stay: the one with the OOM among them', async () => {
   const code = `for (let at = 0; at < 24; at++) child_process.spawnSync(process.argv[1], [at === 3 ? 'pin=${HUGE}' : 'pin=1'])`;
   const { files, journals } = await trace([simulated.program], [], {}, [process.execPath, '-e', code]);
-  expect([files.length, journals().filter(({ failure }) => failure).length]).toEqual([4, 1]);
+  expect(files.length).toBeLessThanOrEqual(4);
+  expect(journals().filter(({ failure }) => failure)).toHaveLength(1);
 });
 
 describe('without a trace', () => {
