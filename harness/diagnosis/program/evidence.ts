@@ -28,6 +28,11 @@ const NUMBER =
   /(?:status|err|error|code|returned|result|rc)\W{1,3}(\d{1,3})(?![\w.]\w)\b|(?<![\w.])(\d{1,3}) [!=]= 0(?![\w.])|(?<![\w.])0 [!=]= (\d{1,3})(?![\w.])|^[\w.]+: (\d{1,3})$/gi;
 /** Numbers of other kinds. */
 const NOT_A_STATUS = /exit|errno|os error|WinError|no such|server|http|command|signal|\blen\(|\d \w+s\b/i;
+/** Any tool exits with 2, so such a number is the driver's only in words of the driver or of memory, or with no subject. */
+const OF_THE_DRIVER = /cuda|\bcu[A-Z]\w|driver|alloc|\bpin(?:s|ned|ning)?\b|memory|buffer|\bpool|regist/i;
+const NO_SUBJECT =
+  /^(?:[\w.]+(?:Error|Exception): |what\(\): +)?(?:(?:fatal|call|failed|with|unexpected|got|status|err|error|code|returned|result|rc)\W{1,3})*\d+\W*$/i;
+const MOST_EXIT_CODE = 255;
 /** C's `assert` prints its condition, and no value. */
 const WANTED_SUCCESS = /== ?(?:CUDA_SUCCESS|cudaSuccess)/;
 /** What the runtime reports comes from whichever call failed last, until `cudaGetLastError` has been called. */
@@ -93,7 +98,8 @@ function findByWords(words: Words, calls: readonly FailedCall[]): Evidence | und
 function findByStatus(words: Words, calls: readonly FailedCall[]): Evidence | undefined {
   // The source shows what the number is of, and that was no failed call.
   if (words.oom || (words.checked?.lines.length && calls.every(({ stack }) => isPythonStack(stack)))) return undefined;
-  const statuses = listStatuses(words);
+  const isOfCall = [OF_THE_DRIVER, NO_SUBJECT, /\d [!=]= \d/].some((pattern) => pattern.test(words.text));
+  const statuses = listStatuses(words).filter((status) => isOfCall || status > MOST_EXIT_CODE);
   const isOfAny = WANTED_SUCCESS.test(words.text);
   const call = calls.findLast(
     (each) => isOpen(each) && (isOfAny || (each.status > 1 && statuses.includes(each.status))),

@@ -54,6 +54,11 @@ describe('a script that handles an OOM fails with its own error', () => {
     ['try:\n  try_pin(HUGE)\n  open("a")\nexcept OSError: sys.exit("no labels to read")', 'no labels'],
     [`${HANDLE} print(error)\nsys.exit("failed to load labels.csv")`, 'labels.csv'],
     ['try_pin(HUGE)\nsys.exit("the server returned status 2")', 'status 2'],
+    [
+      'try_pin(HUGE)\ncode = os.system("exit 2") >> 8\nraise RuntimeError(f"ffmpeg failed with status {code}")',
+      'ffmpeg',
+    ],
+    ['try_pin(HUGE)\nsys.exit(os.system("echo tar: failed with status 2; exit 2") >> 8)', 'tar: failed'],
     ['try_pin(HUGE)\nbytearray(HUGE)', 'MemoryError'],
     ['import subprocess\ntry_pin(HUGE)\nsubprocess.run(["false"], check=True)', 'CalledProcessError'],
   ])('%j', async (source, text) => {
@@ -76,6 +81,8 @@ describe('a script fails of the OOM', () => {
     'try: check(try_pin(HUGE))\nexcept RuntimeError: sys.exit("no room for frames")',
     'def need(result):\n  if result == 0: return\n  raise ValueError("no room for frames")\nneed(try_pin(HUGE))',
     'import unittest\nclass T(unittest.TestCase):\n  def test_a(self): self.assertEqual(try_pin(HUGE), 0)\nunittest.main()',
+    'statuses = [try_pin(HUGE)]\nsys.exit(f"failed with status {statuses[0]}")',
+    'statuses = [try_pin(HUGE)]\nsys.exit(f"the driver returned {statuses[0]}")',
     'try: pin(HUGE)\nfinally: pin(4096)',
     'for _ in range(300):\n  try_pin(2 * HUGE)\n  pin(1)\npin(HUGE)',
     'try_pin(2 * HUGE)\npin(HUGE)',
@@ -135,6 +142,11 @@ def test_key(): {}["cudaErrorMemoryAllocation"]
 def test_expected():
     with pytest.raises(RuntimeError): pin(HUGE)
     assert "CUDA_ERROR_OUT_OF_MEMORY" in []
+def test_child():
+    import subprocess
+    try_pin(HUGE)
+    child = subprocess.run("exit 2", shell=True)
+    assert child.returncode == 0
 def test_count():
     try_pin(HUGE)
     wrong = 2
@@ -142,7 +154,7 @@ def test_count():
       ['-n', '2'],
     );
     const ooms = first.program.tests.listed.filter(({ oom }) => oom).map(({ name }) => name.split('::')[1]);
-    expect([first.program.tests.failed, ooms.sort()]).toEqual([7, ['test_oom_fail', 'test_oom_name']]);
+    expect([first.program.tests.failed, ooms.sort()]).toEqual([8, ['test_oom_fail', 'test_oom_name']]);
   });
 
   test.each([
