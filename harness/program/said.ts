@@ -128,9 +128,16 @@ function describeWords({ text, body }: Passage): Words {
   const frames = readFrames(body).reverse().slice(0, MOST_FRAMES);
   const [inner] = frames;
   if (!inner) return words;
-  const statement = body[body.findLastIndex((each) => FRAME.test(each)) + 1] ?? '';
-  const isOwnRaise = /(?:^|:)\s+(?:raise|assert)\b/.test(statement) || text.startsWith('AssertionError');
-  return { ...words, frames, isOwnRaise, checked: isOwnRaise ? findChecked(inner, frames[1]) : undefined };
+  const statements = body.flatMap((each, index) => (FRAME.test(each) ? (body[index + 1] ?? '') : [])).reverse();
+  const [statement = ''] = statements;
+  const sharedLines = frames.flatMap((_, index) => (holdsSeveral(statements[index] ?? '') ? index : []));
+  const isOwnRaise = /(?:^|[:;])\s+(?:raise|assert)\b/.test(statement) || text.startsWith('AssertionError');
+  const checked = isOwnRaise ? findChecked(inner, frames[1]) : undefined;
+  return { ...words, frames, ...(sharedLines.length > 0 && { sharedLines }), isOwnRaise, checked };
+}
+
+function holdsSeveral(statements: string): boolean {
+  return /; *\w/.test(statements.replace(/"[^"]*"|'[^']*'|#.*/g, ''));
 }
 
 function findChecked(inner: Frame, caller: Frame | undefined): Words['checked'] {

@@ -13,6 +13,8 @@ const wordsSchema = z.object({
   isOfMemory: z.boolean().optional(),
   /** Of a Python traceback, innermost first. */
   frames: z.array(frameSchema).optional(),
+  /** The indexes of the frames whose line holds several statements, as in `pin(); load()`. */
+  sharedLines: z.array(z.number()).optional(),
   /** The innermost frame was at a `raise` or an `assert`, and not in a call of native code. */
   isOwnRaise: z.boolean().optional(),
   /** By the program's source, the lines whose failure leads to these words, as through `if status != 0:`. */

@@ -57,9 +57,7 @@ function findByStack(words: Words, calls: readonly FailedCall[]): Evidence | und
     const tie = findTie(each.stack, words);
     if (!tie || describes(words, each)) return tie;
     // In words of its own, an error belongs to a call only if the program did not get over that.
-    if (words.oom || each.recovered) return false;
-    // All of a `python -c` may be one line.
-    if (each.stack[0]?.file === '<string>' && each.stack[0].line === 1) return false;
+    if (words.oom || each.recovered || tie === 'shared') return false;
     if (tie === 'raised') return each.stoppedWork || each.endedSoon || each.test;
     // A wrapper may turn any status into 1.
     return (each.stoppedWork || each.test) && statuses.every((status) => status <= 1 || status === each.status);

@@ -6,20 +6,26 @@ import type { Words } from '../../record/said.js';
 /**
  * `raised`: the exception came out of the very statement that made the call.
  * `checked`: the program gave up on finding that this statement, or a helper that it calls, had failed.
+ * `shared`: the exception came out of the call's line, but that holds other statements too.
  */
-export type Tie = 'raised' | 'checked';
+export type Tie = 'raised' | 'checked' | 'shared';
 
-export function findTie(stack: readonly Frame[], { text, frames = [], checked }: Words): Tie | undefined {
+export function findTie(
+  stack: readonly Frame[],
+  { text, frames = [], sharedLines = [], checked }: Words,
+): Tie | undefined {
   const [inner] = stack;
   const depth = frames.findIndex((frame) => inner && isSameLine(inner, frame));
-  if (depth >= 0 && haveSameCallers(stack.slice(1), frames.slice(depth + 1))) return 'raised';
+  const isOnLine = depth >= 0 && haveSameCallers(stack.slice(1), frames.slice(depth + 1));
+  // All of a `python -c` may be one line, and a traceback does not always print it.
+  const isShared = sharedLines.includes(depth) || (inner?.file === '<string>' && inner.line === 1);
+  if (isOnLine && !isShared) return 'raised';
   // Deeper down, the failure may have been handled on the way.
   const callers = stack.filter(({ library }) => !library).slice(0, 2);
   const isChecked = ({ file, line }: Frame): boolean =>
     checked !== undefined && isSameFile(file, checked.file) && checked.lines.includes(line);
-  return callers.some((frame) => isChecked(frame) || (frames.length === 0 && cites(text, frame)))
-    ? 'checked'
-    : undefined;
+  if (callers.some((frame) => isChecked(frame) || (frames.length === 0 && cites(text, frame)))) return 'checked';
+  return isOnLine ? 'shared' : undefined;
 }
 
 /** Whether its frames are Python's, so that a traceback of the same failure would have them too. */

@@ -19,6 +19,7 @@ def runtime(status):
 def launch():
     if errors: raise RuntimeError("CUDA error: " + {2: "out of memory", 712: "the range is already mapped"}[errors.pop()])
 `;
+const ALLOC = 'driver.cuMemHostAlloc(ctypes.byref(ctypes.c_void_p()), ctypes.c_size_t(HUGE), 0)';
 const IMPORT = 'from binding import *';
 
 /** The source starts at line 2. */
@@ -59,6 +60,8 @@ describe('a script that handles an OOM fails with its own error', () => {
       'ffmpeg',
     ],
     ['try_pin(HUGE)\nsys.exit(os.system("echo tar: failed with status 2; exit 2") >> 8)', 'tar: failed'],
+    [`${ALLOC}; raise ValueError("no labels")`, 'no labels'],
+    [`def load(): open("missing.npy")\n${ALLOC}; load()`, 'FileNotFoundError'],
     ['try_pin(HUGE)\nbytearray(HUGE)', 'MemoryError'],
     ['import subprocess\ntry_pin(HUGE)\nsubprocess.run(["false"], check=True)', 'CalledProcessError'],
   ])('%j', async (source, text) => {
@@ -69,7 +72,6 @@ describe('a script that handles an OOM fails with its own error', () => {
 });
 
 describe('a script fails of the OOM', () => {
-  const ALLOC = 'driver.cuMemHostAlloc(ctypes.byref(ctypes.c_void_p()), ctypes.c_size_t(HUGE), 0)';
   const WORKER = 'import multiprocessing\nspawn = multiprocessing.get_context("spawn")\nif __name__ == "__main__":\n ';
   test.each([
     `if ${ALLOC}: raise ValueError("no room for frames")`,
@@ -83,6 +85,8 @@ describe('a script fails of the OOM', () => {
     'import unittest\nclass T(unittest.TestCase):\n  def test_a(self): self.assertEqual(try_pin(HUGE), 0)\nunittest.main()',
     'statuses = [try_pin(HUGE)]\nsys.exit(f"failed with status {statuses[0]}")',
     'statuses = [try_pin(HUGE)]\nsys.exit(f"the driver returned {statuses[0]}")',
+    `if ${ALLOC}: print("no"); raise ValueError("no room for frames")`,
+    `size = 0; check(${ALLOC})`,
     'try: pin(HUGE)\nfinally: pin(4096)',
     'for _ in range(300):\n  try_pin(2 * HUGE)\n  pin(1)\npin(HUGE)',
     'try_pin(2 * HUGE)\npin(HUGE)',
