@@ -2,7 +2,7 @@
 
 import type { Facts, ReportedTest } from '../../record/facts.js';
 import type { Said } from '../../record/said.js';
-import { findNamed, isException } from './blame.js';
+import { findNamed, isComparison, isException } from './blame.js';
 
 /** What a shell, a launcher, a test runner or a runtime adds after any failure. */
 const ASIDES = [
@@ -23,6 +23,8 @@ const FATAL =
   /\bfatal\b|\.(?:cu|cuh)\W{1,2}\d|\b(?:at|in)(?: file)?:? \S{1,200}\.(?:c|cc|cpp|h|hpp)\W{1,3}(?:at )?(?:line )?\d/i;
 /** Any other line of pytest's report is what the test printed on its way. */
 const PYTEST_ERROR = /^(?:E\s|FAILED |ERROR |[\w.]+(?:Error|Exception)\b|\S+\.py:\d+: )/;
+/** pytest cuts a line of its summary at the terminal's width. This much of an OOM's name is enough. */
+const CUT_OOM = /(?:CUDA_ERROR_OUT\w{0,10}|out.?of.?m[a-z]{0,5}|cudaErrorMemoryA[a-z]{0,9})\.\.\.$/i;
 /** How many lines after an exception's first may still be its message. */
 const MESSAGE_LINES = 3;
 
@@ -71,7 +73,8 @@ export function listPrintedFailures({ output: { last = [], ooms } }: Facts): Rep
   });
   const summary = last.flatMap(({ text, checked }): ReportedTest[] => {
     const [, name, message = ''] = /^(?:FAILED|ERROR) (\S+::.+?)(?: - (.*))?$/.exec(text) ?? [];
-    return name ? [{ name, message, outcome: 'failed', durationMs: 0, raised: { text: message, checked } }] : [];
+    const raised = { text: message, checked, isOfMemory: CUT_OOM.test(message) && !isComparison({ text: message }) };
+    return name ? [{ name, message, outcome: 'failed', durationMs: 0, raised }] : [];
   });
   return [...summary, ...named];
 }
@@ -79,7 +82,12 @@ export function listPrintedFailures({ output: { last = [], ooms } }: Facts): Rep
 /** The end of a sentence on how the command exited. */
 export function quoteError(facts: Facts): string {
   const [test] = facts.pytest ? [] : listPrintedFailures(facts);
-  if (test) return `: ${test.name} failed${test.message ? ` with "${test.message}"` : ''}`;
+  if (test) {
+    const { name, message = '' } = test;
+    const mayHideOom = facts.ooms.length > 0 && (message === '' || message.endsWith('...'));
+    const hint = mayHideOom ? '. pytest cut the message off, and "pinprobe pytest" reads all of it' : '';
+    return `: ${name} failed${message && ` with "${message}"`}${hint}`;
+  }
   const { errors, relayed } = findLastWords(facts);
   const error = errors.find(isException) ?? relayed ?? errors[0];
   if (!error) return '';

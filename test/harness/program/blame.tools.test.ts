@@ -178,6 +178,18 @@ def test_count():
     expect((await execPytest(`def test_a():\n  ${body}`)).first.outcome).toBe(outcome);
   });
 
+  test.each([
+    [23, 'pin(HUGE)', 'oom', 'lack of memory'],
+    [23, 'try_pin(HUGE); raise RuntimeError("the label is out of range of the table")', 'error', 'pytest cut'],
+    [70, 'pin(HUGE)', 'error', 'pytest cut the message off'],
+  ])('under exec and --tb=no, a name of %i characters with %j is %s', async (length, body, outcome, text) => {
+    const words = ['exec', '--simulate', '--', PYTHON, '-m', 'pytest', '--tb=no'];
+    // On CI, pytest cuts nothing.
+    const env = { COLUMNS: '80', CI: undefined, BUILD_NUMBER: undefined };
+    const { first } = await run(words, 'test_a.py', `def ${'test_'.padEnd(length, 'a')}(): ${body}`, env);
+    expect([first.outcome, first.message]).toEqual([outcome, expect.stringContaining(text)]);
+  });
+
   test('status 1 is blamed where the assertion is of that pin', async () => {
     const { first } = await pytest('def test_a(): assert try_pin(0) == 0');
     expect(first.program.failedPin).toMatchObject({ api: 'cuMemHostAlloc', status: 1 });
