@@ -1,14 +1,22 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
+
+export const common = { globalSetup: 'test/support/setup.ts', testTimeout: 120_000, hookTimeout: 300_000 };
+/** These need Wine, act, Chromium or the CUDA headers. `npm run test:tools` runs them. */
+export const TOOLS_TESTS = 'test/**/*.tools.test.ts';
+const MOCKING_TESTS = 'test/harness/toolchain/build.test.ts';
+
+const { globalSetup, ...timeouts } = common;
 
 export default defineConfig({
   test: {
-    include: ['test/**/*.test.ts'],
-    // These need Wine, act, Chromium or the CUDA headers. `npm run test:tools` runs them.
-    exclude: ['test/**/*.tools.test.ts'],
-    globalSetup: 'test/support/setup.ts',
-    // The default leaves a core idle, which on two cores is half of them.
-    maxWorkers: '100%',
-    testTimeout: 120_000,
-    hookTimeout: 300_000,
+    globalSetup,
+    // Many tests wait for a child's timeout, and leave their core idle.
+    maxWorkers: availableParallelism() + 2,
+    projects: [
+      // Loading the harness again for each file would take a fifth of the time.
+      { test: { ...timeouts, include: ['test/**/*.test.ts'], exclude: [TOOLS_TESTS, MOCKING_TESTS], isolate: false } },
+      { test: { ...timeouts, include: [MOCKING_TESTS] } },
+    ],
   },
 });

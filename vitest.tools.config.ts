@@ -1,6 +1,4 @@
 import { defineConfig } from 'vitest/config';
-import base from './vitest.config.js';
+import { common, TOOLS_TESTS } from './vitest.config.js';
 
-export default defineConfig({
-  test: { ...base.test, include: ['test/**/*.tools.test.ts'], exclude: [], maxWorkers: '50%', testTimeout: 300_000 },
-});
+export default defineConfig({ test: { ...common, include: [TOOLS_TESTS], maxWorkers: '50%', testTimeout: 300_000 } });

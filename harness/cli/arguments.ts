@@ -22,8 +22,6 @@ export function parseCommandLine(commands: readonly Command[], given: readonly s
     .wrap(100)
     .version(packageVersion())
     .alias('help', 'h')
-    .usage('pinprobe finds out why CUDA ran out of pinned host memory.\n\nUsage: pinprobe COMMAND [flags]')
-    .epilogue(`${EXIT_CODES}\nFor flags and an example: pinprobe COMMAND --help`)
     .parserConfiguration({
       'boolean-negation': false,
       'camel-case-expansion': false,
@@ -34,14 +32,14 @@ export function parseCommandLine(commands: readonly Command[], given: readonly s
       'parse-positional-numbers': false,
       'populate--': true,
     })
-    .demandCommand(1, 'Name a command')
-    .strictCommands()
     .strictOptions()
     .fail((message) => {
       const choices = command ? command.flags.map((name) => `--${name}`) : commands.map(({ name }) => name);
       throw new UserError(`${message}.${adviseOnPassing(command)} Choose from: ${choices.join(', ')}.`);
     });
-  for (const each of commands) parser.command(each.name, each.summary, (inner) => describeCommand(inner, each));
+  // yargs lays out the help of a command that it dispatches to on every run, which takes a tenth of a short one.
+  if (command) describeCommand(parser, command);
+  else describeCommands(parser, commands);
 
   let help = '';
   const parsed = parser.parseSync(words, {}, (_error, _argv, output) => {
@@ -57,6 +55,15 @@ export function parseCommandLine(commands: readonly Command[], given: readonly s
   return { command, invocation: { flags: readWithConfig(flags, command.flags), operands, passed } };
 }
 
+function describeCommands(parser: Argv, commands: readonly Command[]): Argv {
+  for (const { name, summary } of commands) parser.command(name, summary);
+  return parser
+    .usage('pinprobe finds out why CUDA ran out of pinned host memory.\n\nUsage: pinprobe COMMAND [flags]')
+    .epilogue(`${EXIT_CODES}\nFor flags and an example: pinprobe COMMAND --help`)
+    .demandCommand(1, 'Name a command')
+    .strictCommands();
+}
+
 /** Values stay text here, so that the library and the action get the same checks. */
 function describeCommand(parser: Argv, { name, operands, passes, summary, example, flags }: Command): Argv {
   const usage = [name, operands?.usage, '[flags]', passes && `-- ${passes}`].filter(Boolean).join(' ');
@@ -67,11 +74,7 @@ function describeCommand(parser: Argv, { name, operands, passes, summary, exampl
   }
   // Its typings lack this method.
   (parser as Argv & { usageConfiguration: (settings: object) => void }).usageConfiguration({ 'hide-types': true });
-  return parser
-    .usage(`Usage: pinprobe ${usage}\n\n${summary}.`)
-    .epilogue(`Example: ${example}`)
-    .demandCommand(0)
-    .strictCommands(false);
+  return parser.usage(`Usage: pinprobe ${usage}\n\n${summary}.`).epilogue(`Example: ${example}`);
 }
 
 /** No flag has a blank in its name, so a word such as `-k pool` is the value of the flag before it. */

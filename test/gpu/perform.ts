@@ -1,14 +1,13 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { execa } from 'execa';
-import { packageRoot } from '../../harness/package.js';
+import { runCli } from '../../harness/index.js';
 
 async function pinprobe(args) {
-  const { stdout, stderr } = await execa(process.execPath, [join(packageRoot(), 'dist/cli.js'), ...args, '--json'], {
-    reject: false,
-  });
-  if (stdout === '') throw new Error(stderr);
-  return JSON.parse(stdout);
+  const printed = [];
+  const terminal = { stdout: { write: (text) => printed.push(text) }, stderr: { write: () => {} } };
+  const { error } = await runCli([...args, '--json'], terminal);
+  if (error) throw new Error(error);
+  return JSON.parse(printed.join(''));
 }
 
 /** Runs one check's cases into `out`, and returns the record. `roomBytes` puts the floor that far below what is free. */

@@ -5,6 +5,7 @@ import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import { onTestFinished } from 'vitest';
+import { runCli } from '../../harness/index.js';
 
 export const CLI = resolve('dist/cli.js');
 export const LINUX = process.platform === 'linux';
@@ -35,10 +36,19 @@ export function readRecord(out) {
   return JSON.parse(readFileSync(join(out, 'run.json'), 'utf8'));
 }
 
+/** Starting Node costs more than most runs do, so only a test that needs its own folder, variables or streams pays it. */
+async function inThisProcess(words) {
+  const printed = { stdout: '', stderr: '' };
+  const collect = (name) => ({ write: (text) => Object.assign(printed, { [name]: printed[name] + text }) });
+  const { exitCode } = await runCli(words, { stdout: collect('stdout'), stderr: collect('stderr') });
+  return { exitCode, stdout: printed.stdout.replace(/\n$/, ''), stderr: printed.stderr.replace(/\n$/, '') };
+}
+
 /** `pinprobe COMMAND --out OUT ARGS...`, into a new folder unless one is given. `first` is the first case. */
-export async function runInto([command, ...args], options = {}) {
-  const out = options.out ?? join(scratch(), 'out');
-  const { exitCode, stdout, stderr } = await pinprobe([command, '--out', out, ...args], options);
+export async function runInto([command, ...args], { out = join(scratch(), 'out'), ...options } = {}) {
+  const words = [command, '--out', out, ...args];
+  const isPlain = Object.values(options).every((value) => value === undefined);
+  const { exitCode, stdout, stderr } = await (isPlain ? inThisProcess(words) : pinprobe(words, options));
   const record = existsSync(join(out, 'run.json')) ? readRecord(out) : undefined;
   const read = (name) => readFileSync(join(out, name), 'utf8');
   return { exitCode, stdout, stderr, out, record, first: record?.cases[0], read };

@@ -1,6 +1,6 @@
-import { chmodSync, readFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { chmodSync, copyFileSync, readFileSync } from 'node:fs';
+import { basename, join, resolve } from 'node:path';
+import { describe, expect, test, vi } from 'vitest';
 import { readSupport } from '../../../harness/machine/support.js';
 import { buildPart } from '../../../harness/toolchain/build.js';
 import { LINUX, ONE_CASE, pinprobe, readRecord, scratch, scratchFile, simulate } from '../../support/cli.js';
@@ -111,10 +111,12 @@ describe('support', () => {
   });
 
   test('is lost only for what needs a symbol that an old driver lacks', async () => {
-    const built = scratch();
-    const CXXFLAGS = `${process.env.CXXFLAGS ?? ''} -DPINPROBE_SIM_WITHOUT_NEW_SYMBOLS`;
-    const { files } = JSON.parse((await pinprobe(['build', '--json', '--out', built], { env: { CXXFLAGS } })).stdout);
-    const old = (fault, ...args) => simulate(fault, ['--probe', files.probe, '--cycles', '2', ...args]);
+    const [built, probe] = [scratch(), await buildPart('probe')];
+    vi.stubEnv('CXXFLAGS', `${process.env.CXXFLAGS ?? ''} -DPINPROBE_SIM_WITHOUT_NEW_SYMBOLS`);
+    const simulator = await buildPart('simulator').finally(() => vi.unstubAllEnvs());
+    for (const { path } of [probe, simulator]) copyFileSync(path, join(built, basename(path)));
+    const flags = ['--probe', join(built, basename(probe.path)), '--cycles', '2'];
+    const old = (fault, ...args) => simulate(fault, [...flags, ...args]);
 
     const { record } = await old(
       '',
