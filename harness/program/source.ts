@@ -17,8 +17,6 @@ const MOST_LINE_LENGTH = 300;
 const SHORTEST_MESSAGE = 8;
 /** What a status or a pointer is compared with. */
 const STATUS_VALUE = /^(?:None|NULL|nullptr|-?[012]|[\w.:'"]{0,60}(?:success|memory|ok)[\w.'"]{0,20})$/i;
-/** A child's exit code comes from the statement that started the child. */
-const CHILD_CODE = /\.(?:return|exit)code$/;
 const CATCHES_OOM = /except:|\bException\b|Runtime|Memory|cuda|Accelerator/i;
 
 /** The path may come from a program's output, so only a small plain file on this machine is opened. */
@@ -56,9 +54,7 @@ export function listCheckedLines(source: Source, line: number): number[] {
   if (['assert', 'if', 'elif'].includes(keyword)) {
     const tested = readTested(source, guard);
     if (tested === undefined) return [];
-    return tested.isCall
-      ? listStatement(source, guard)
-      : listAssignment(source, guard, tested.name.replace(CHILD_CODE, ''));
+    return tested.isCall ? listStatement(source, guard) : listAssignment(source, guard, tested.name);
   }
   if (keyword === 'except' && !CATCHES_OOM.test(source[guard] ?? '')) return [];
   // After `except:`, the `else:` of a loop of retries, or a block that returns when all is well.
@@ -114,7 +110,9 @@ function readTested(source: Source, line: number): { name: string; isCall: boole
   for (let before = ''; before !== text; )
     [before, text] = [text, text.replace(/(?<=[\w>])\((?:[^()]|(?<![\w>])\([^()]*\))*\)/, '@')];
   const condition = text.split(/, |(?<!:):(?![:=])|\) (?:\{|\w.*;)/)[0] ?? '';
-  const plain = condition.replace(/[();]|\[0\]|\.value\b|\w+ :?= /g, '').replace(/^(?:not |!)/, '');
+  const plain = condition
+    .replace(/[();]|\[0\]|\.(?:value|returncode|exitcode)\b|\w+ :?= /g, '')
+    .replace(/^(?:not |!)/, '');
   const [left = '', right = '0', more] = plain.trim().split(/ ?[!=]= ?| is not | is /);
   const [, name, call] = /^((?:[\w.:]|->)+)(@?)$/.exec(left) ?? [];
   return name && more === undefined && STATUS_VALUE.test(right) ? { name, isCall: call !== '' } : undefined;

@@ -27,7 +27,8 @@ const STATUS_WORDS: Record<number, RegExp> = {
 const NUMBER =
   /(?:status|err|error|code|returned|result|rc)\W{1,3}(\d{1,3})(?![\w.]\w)\b|(?<![\w.])(\d{1,3}) [!=]= 0(?![\w.])|(?<![\w.])0 [!=]= (\d{1,3})(?![\w.])|^[\w.]+: (\d{1,3})$/gi;
 /** Numbers of other kinds. */
-const NOT_A_STATUS = /exit|errno|os error|WinError|no such|server|http|command|signal|\blen\(|\d \w+s\b/i;
+const NOT_A_STATUS =
+  /^(?:Key|Index)Error|exit|errno|os error|WinError|no such|server|http|command|signal|\blen\(|\d \w+s\b/i;
 /** Any tool exits with 2, so such a number is the driver's only in words of the driver or of memory, or with no subject. */
 const OF_THE_DRIVER = /cuda|\bcu[A-Z]\w|driver|alloc|\bpin(?:s|ned|ning)?\b|memory|buffer|\bpool|regist/i;
 const NO_SUBJECT =

@@ -62,6 +62,7 @@ describe('a script that handles an OOM fails with its own error', () => {
     ['try_pin(HUGE)\nsys.exit(os.system("echo tar: failed with status 2; exit 2") >> 8)', 'tar: failed'],
     [`${ALLOC}; raise ValueError("no labels")`, 'no labels'],
     [`def load(): open("missing.npy")\n${ALLOC}; load()`, 'FileNotFoundError'],
+    ['try_pin(HUGE)\n{}[2]', 'KeyError: 2'],
     ['try_pin(HUGE)\nbytearray(HUGE)', 'MemoryError'],
     ['import subprocess\ntry_pin(HUGE)\nsubprocess.run(["false"], check=True)', 'CalledProcessError'],
   ])('%j', async (source, text) => {
@@ -151,6 +152,10 @@ def test_child():
     try_pin(HUGE)
     child = subprocess.run("exit 2", shell=True)
     assert child.returncode == 0
+def test_child_at_once():
+    import subprocess
+    try_pin(HUGE)
+    assert subprocess.run("exit 2", shell=True).returncode == 0
 def test_count():
     try_pin(HUGE)
     wrong = 2
@@ -158,7 +163,7 @@ def test_count():
       ['-n', '2'],
     );
     const ooms = first.program.tests.listed.filter(({ oom }) => oom).map(({ name }) => name.split('::')[1]);
-    expect([first.program.tests.failed, ooms.sort()]).toEqual([8, ['test_oom_fail', 'test_oom_name']]);
+    expect([first.program.tests.failed, ooms.sort()]).toEqual([9, ['test_oom_fail', 'test_oom_name']]);
   });
 
   test.each([
