@@ -108,6 +108,9 @@ class LeakGate:
 
 
 def _name_fixture(fixturedef: pytest.FixtureDef[object], config: pytest.Config) -> bytes:
+    # pytest wraps `setUpClass` and `setup_module` in fixtures of its own, whose file is not the user's.
+    if fixturedef.baseid and fixturedef.func.__module__.startswith("_pytest."):
+        return _encode(f"{fixturedef.baseid}::{fixturedef.argname} (fixture)")
     path = getattr(sys.modules.get(fixturedef.func.__module__), "__file__", None) or fixturedef.func.__module__
     root = os.path.join(config.rootpath, "")
     file = path[len(root) :] if path.startswith(root) else os.path.basename(path)

@@ -49,3 +49,19 @@ test.each([
   const { exitCode, stdout } = await gate(flags, ['-s', '-k', name]);
   expect([exitCode, stdout.includes('emptied')]).toEqual([0, false]);
 });
+
+test("what setUpClass and setup_module leave is named by the user's file", async () => {
+  const cwd = scratch();
+  const source = `import unittest
+def setup_module(): pin(1 << 20)
+class Frames(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls): pin(2 << 20)
+    def test_a(self): pass`;
+  writeFileSync(join(cwd, 'test_a.py'), `${readFileSync('test/fixtures/pytest/prelude.py', 'utf8')}${source}`);
+  const { first } = await runOwn(['pytest', '--simulate', '--python', PYTHON, '--max-leak', '0'], { cwd });
+  expect(first.program.pinned.leaks.map(({ test }) => test).sort()).toEqual([
+    expect.stringMatching(/^test_a.py::Frames::.*setUpClass/),
+    expect.stringMatching(/^test_a.py::.*setup_module/),
+  ]);
+});
