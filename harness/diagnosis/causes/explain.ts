@@ -57,7 +57,8 @@ export function explainCase(
   const ruledOut = textsOf(others, 'clear');
   const cutShortAt = result.evidence?.cutShortAt;
   const unchecked = [
-    ...textsOf(others, 'tight', 'blamed').map((text) => `${text}: too close to rule out`),
+    ...textsOf(others, 'blamed').map((text) => `${text}: may fall short too`),
+    ...textsOf(others, 'tight').map((text) => `${text}: too close to rule out`),
     ...textsOf(others, 'suspect', 'unknown'),
     ...(cutShortAt ? [`whatever comes after ${cutShortAt} (it hung or crashed)`] : []),
   ];
