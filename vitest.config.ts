@@ -7,6 +7,8 @@ export const TOOLS_TESTS = 'test/**/*.tools.test.ts';
 const MOCKING_TESTS = 'test/harness/toolchain/build.test.ts';
 
 const { globalSetup, ...timeouts } = common;
+// A child costs more to fork from a large heap.
+const shared = { isolate: false, execArgv: ['--heap-growing-percent=20', '--max-semi-space-size=4'] };
 
 export default defineConfig({
   test: {
@@ -15,7 +17,7 @@ export default defineConfig({
     maxWorkers: availableParallelism() + 2,
     projects: [
       // Loading the harness again for each file would take a fifth of the time.
-      { test: { ...timeouts, include: ['test/**/*.test.ts'], exclude: [TOOLS_TESTS, MOCKING_TESTS], isolate: false } },
+      { test: { ...timeouts, include: ['test/**/*.test.ts'], exclude: [TOOLS_TESTS, MOCKING_TESTS], ...shared } },
       { test: { ...timeouts, include: [MOCKING_TESTS] } },
     ],
   },
