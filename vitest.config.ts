@@ -17,8 +17,16 @@ export default defineConfig({
     maxWorkers: availableParallelism() + 2,
     projects: [
       // Loading the harness again for each file would take a fifth of the time.
-      { test: { ...timeouts, include: ['test/**/*.test.ts'], exclude: [TOOLS_TESTS, MOCKING_TESTS], ...shared } },
-      { test: { ...timeouts, include: [MOCKING_TESTS] } },
+      {
+        test: {
+          ...timeouts,
+          name: 'shared',
+          include: ['test/**/*.test.ts'],
+          exclude: [TOOLS_TESTS, MOCKING_TESTS],
+          ...shared,
+        },
+      },
+      { test: { ...timeouts, name: 'isolated', include: [MOCKING_TESTS] } },
     ],
   },
 });

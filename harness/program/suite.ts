@@ -3,6 +3,9 @@ import type { ReportedTest, Suite } from '../record/facts.js';
 
 export const MOST_LISTED = 5000;
 const MOST_MESSAGE_LENGTH = 1000;
+/** A cascade says one thing thousands of times, and all that text would have to be written after Ctrl-C. */
+const MOST_IN_FULL = 500;
+const BRIEF_LENGTH = 160;
 
 /** Counts every test, and holds only those that may be listed. */
 export class SuiteTally {
@@ -23,13 +26,14 @@ export class SuiteTally {
     if (isOom) this.oomCount++;
     const list = this.kept[isOom ? 'oom' : outcome];
     if (list.length === MOST_LISTED) return;
+    const shorten = list.length < MOST_IN_FULL ? clipMessage : abridge;
     const test = {
       name: name.slice(0, MOST_MESSAGE_LENGTH),
       outcome,
       durationMs: Math.round(durationMs),
       ...(outcome === 'failed' && phase && { phase }),
-      ...(message && { message: clipMessage(message) }),
-      ...(named && { named }),
+      ...(message && { message: shorten(message) }),
+      ...(named && { named: { ...named, oom: { ...named.oom, text: shorten(named.oom.text) } } }),
       ...(raised && { raised }),
     };
     // A slice of a string would keep the whole file that it came from alive.
@@ -48,4 +52,10 @@ export class SuiteTally {
 
 export function clipMessage(message: string): string {
   return message.trimStart().slice(0, MOST_MESSAGE_LENGTH);
+}
+
+/** It cuts no word in two, since part of a masked value would not be recognised. */
+function abridge(message: string): string {
+  const text = message.trimStart();
+  return text.length <= BRIEF_LENGTH ? text : `${text.slice(0, BRIEF_LENGTH).replace(/\S*$/, '')}...`;
 }

@@ -171,6 +171,16 @@ describe('--junit', () => {
     });
   }
 
+  test('of a long cascade, only the first messages are kept whole', async () => {
+    const words = `cudaMallocHost failed: out of memory ${'on this step '.repeat(20)}end`;
+    const cwd = scratch();
+    writeFileSync(join(cwd, 'source.txt'), suite(...Array(502).fill(`<failure message="${words}"/>`)));
+    const { first } = await exec(['--junit', '*.xml'], node('fs.copyFileSync("source.txt", "new.xml")'), { cwd });
+    const { listed } = first.program.tests;
+    expect([listed[499].message, listed[501].message]).toEqual([words, `${words.slice(0, 157)}...`]);
+    expect(first.program.oom.cascade).toBe(501);
+  });
+
   test('takes in new files and leaves stale ones', async () => {
     const { exitCode, first, out } = await write(suite('', '<skipped/>'), {
       'old.xml': suite(OOM),
