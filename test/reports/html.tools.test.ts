@@ -125,10 +125,10 @@ it("shows a child's markup as text", async () => {
 });
 
 it("makes the README's picture from a run folder", async () => {
-  writeFileSync(join(folder, 'report.html'), renderHtml(makeOomRun()));
+  writeFileSync(join(folder, 'report.html'), renderHtml(makePinningRun([['train.py:21 main', 64]])));
   await execa(process.execPath, ['scripts/run.mjs', 'scripts/screenshot.ts', folder, join(folder, 'report.png')]);
   const png = readFileSync(join(folder, 'report.png'));
-  expect([png.toString('latin1', 1, 4), png.readUInt32BE(16)]).toEqual(['PNG', 920]);
+  expect([png.toString('latin1', 1, 4), png.readUInt32BE(16)]).toEqual(['PNG', 888]);
   expect(png.length).toBeLessThan(150_000);
   const refused = await execa(process.execPath, ['scripts/run.mjs', 'scripts/screenshot.ts', join(folder, 'none')], {
     reject: false,
