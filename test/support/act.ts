@@ -5,7 +5,7 @@ import { execa } from 'execa';
 import { cacheFolder } from '../../harness/toolchain/cache.js';
 import { scratch } from './cli.js';
 
-export const TOOLS = process.env.ACTIONS_BIN ?? resolve('.cache/actions/bin');
+export const TOOLS = process.env.ACT_BIN ?? resolve('.cache/actions/bin');
 export const NODE_24 = process.env.NODE24_BIN ?? resolve('.cache/node24/bin');
 
 /** `repositories` gives the folder of each action that the workflow uses, and `path` is the jobs' PATH. */
