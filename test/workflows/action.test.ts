@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { execa, execaNode } from 'execa';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { LEAK_MACHINE, prepareLeakyProgram } from '../../harness/commands/demo.js';
 import { FLAGS } from '../../harness/index.js';
 import { buildPart } from '../../harness/toolchain/build.js';
 import { makeLeakingRun, makePinningRun } from '../reports/ledgers.js';
@@ -181,6 +182,13 @@ test('a leaking test is an error at its line', async () => {
     properties: 'title=Leaks 8 MiB pinned,file=test_a.py,line=7',
     text: 'test_a.py::test_x left 8 MiB pinned, from test_a.py:7 in test_x',
   });
+});
+
+test.runIf(LINUX)("a holder's file is looked for under the cwd input", async () => {
+  const { command, cwd } = await prepareLeakyProgram(undefined);
+  const inputs = { command: 'exec', simulate: LEAK_MACHINE, cwd, args: `"${command[0]}"` };
+  const { commands } = await step(inputs, scratch(), { GITHUB_WORKSPACE: dirname(cwd) });
+  expect(commands.map(({ properties }) => properties).join()).toContain(`file=${basename(cwd)}/leaky.cpp,line=`);
 });
 
 test("exec runs the user's command, whose text is shown and never obeyed", async () => {

@@ -18,10 +18,11 @@ const MAX_CHARACTERS = 4000;
 
 type Annotation = { title: string; body: string; file?: string; startLine?: number };
 
-/** A red step always says why, and a simulated one always says so. */
-export function annotate({ exitCode, record, error }: CommandResult, printed: string): void {
+/** A red step always says why, and a simulated one always says so. `cwd` is where the user's program ran. */
+export function annotate({ exitCode, record, error }: CommandResult, printed: string, cwd: string): void {
+  const place = (note: HolderNote): Annotation => placeNote(note, cwd);
   const failures = record ? listFailures(record) : [];
-  const leaks = record ? listLeakNotes(record).map(placeNote) : [];
+  const leaks = record ? listLeakNotes(record).map(place) : [];
   const passed = exitCode === EXIT.passed;
   const needsAnswer = record ? !record.complete || record.result !== 'failed' : true;
   const answer = { title: 'pinprobe', body: error ?? (record ? formatAnswer(record) : printed.trim() || 'Cancelled.') };
@@ -30,7 +31,7 @@ export function annotate({ exitCode, record, error }: CommandResult, printed: st
   const warnings = [...record.notices, ...record.warnings.map(({ text }) => text)];
   // A holder outside the repository is in the failure's text only.
   const holders = listHolderNotes(record)
-    .map(placeNote)
+    .map(place)
     .filter(({ file }) => file);
   emit(core.warning, [...holders, ...warnings.map((body) => ({ title: 'pinprobe', body }))]);
   if (passed && record.simulated) core.notice('This ran on the simulator, and says nothing of a real GPU or driver.');
@@ -47,8 +48,8 @@ function listFailures(record: RunRecord): Annotation[] {
 }
 
 /** GitHub wants a path from the repository's root. */
-function placeNote({ title, body, file, line }: HolderNote): Annotation {
-  const path = resolve(core.getInput('cwd'), file);
+function placeNote({ title, body, file, line }: HolderNote, cwd: string): Annotation {
+  const path = resolve(cwd, file);
   const fromRoot = relative(process.env.GITHUB_WORKSPACE ?? '.', path).replaceAll('\\', '/');
   const isInRepository = existsSync(path) && !fromRoot.startsWith('../') && !isAbsolute(fromRoot);
   return { title, body, ...(isInRepository && { file: fromRoot, startLine: line }) };

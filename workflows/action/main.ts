@@ -1,4 +1,5 @@
 // The GitHub Action: inputs become a command line, and its result becomes outputs, annotations and a step summary.
+import { getInput } from '@actions/core';
 import { abortOnSignals, type CommandResult, EXIT, keepHeapSmall, runCli, UserError } from '../../harness/index.js';
 import { annotate } from './annotations.js';
 import { readCommandLine, withholdVariables } from './inputs.js';
@@ -11,6 +12,8 @@ const MAX_KEPT_CHARACTERS = 100_000;
 
 keepHeapSmall();
 const signal = abortOnSignals();
+// Inputs are gone once the command runs.
+const cwd = getInput('cwd');
 let printed = '';
 
 const result = await fold('pinprobe', async (write, onMask): Promise<CommandResult> => {
@@ -34,6 +37,6 @@ const result = await fold('pinprobe', async (write, onMask): Promise<CommandResu
 setOutputs(result);
 await writeSummary(result, printed, printed.length === MAX_KEPT_CHARACTERS);
 if (result.record) await foldCaseOutput(result.record);
-annotate(result, printed);
+annotate(result, printed, cwd);
 // Cancelled work may still be winding down, and the runner waits only 7.5 s.
 process.stdout.write('', () => process.exit(result.exitCode));
