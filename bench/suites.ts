@@ -11,7 +11,7 @@ const LIMIT_MS = 1000;
 const TRACE = `Traceback (most recent call last):\n${'  File "io.py", line 3, in read\n    return pin(size)\n'.repeat(20)}`;
 const OOM = 'RuntimeError: cudaHostAlloc failed: out of memory';
 
-/** Needs a Python with pytest: PINPROBE_BENCH_PYTHON, else the one that `pinprobe pytest` finds. */
+/** Needs a Python with pytest: the one that `pinprobe pytest` finds, or PINPROBE_PYTHON. */
 export function benchSuites(): Promise<Figure[]> {
   return inScratch('bench', async (folder) => {
     const common = ['--simulate', '--out', join(folder, 'out')];
@@ -33,9 +33,8 @@ export function benchSuites(): Promise<Figure[]> {
         join(folder, 'test_many.py'),
         `${tests}def test_last():\n    import time\n    print("ready", flush=True)\n    time.sleep(3)\n`,
       );
-      const python = process.env.PINPROBE_BENCH_PYTHON ? ['--python', process.env.PINPROBE_BENCH_PYTHON] : [];
       const words = ['-qs', '--tb=native', '--no-summary', '-p', 'no:cacheprovider', join(folder, 'test_many.py')];
-      return measure(`50,000 tests, ${name}`, ['pytest', ...common, ...python, '--', ...words], expectedExit);
+      return measure(`50,000 tests, ${name}`, ['pytest', ...common, '--', ...words], expectedExit);
     };
     const testcase = (index: number, inside: string): string =>
       `<testcase classname="tests.test_pools.TestHostPools" name="test_allocates_and_frees[${index}]" time="0.012">${inside}</testcase>\n`;

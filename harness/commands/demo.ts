@@ -1,13 +1,12 @@
 // The demo's second part: traces a small program that leaks, on the simulator.
 
-import { createHash } from 'node:crypto';
 import { copyFileSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { defaultPython } from '../program/python.js';
 import type { Frame } from '../record/frame.js';
 import type { RunRecord } from '../record/schema.js';
 import { inScratch } from '../scratch.js';
-import { cached } from '../toolchain/cache.js';
+import { cached, entryName } from '../toolchain/cache.js';
 import { compileAndLink } from '../toolchain/compile.js';
 import { findCompiler } from '../toolchain/compiler.js';
 import { BuildError } from '../toolchain/error.js';
@@ -39,7 +38,7 @@ export async function prepareLeakyProgram(signal: AbortSignal | undefined): Prom
 /** Where a wheel has it, in site-packages, it would count as a library's code and not as the user's. */
 function copySource(name: string): Promise<string> {
   const source = join(sourceRoot(), 'demo', name);
-  return cached(entryName(readFileSync(source, 'utf8')), [name], async (entry) =>
+  return cached(entryName('demo', readFileSync(source)), [name], async (entry) =>
     copyFileSync(source, join(entry, name)),
   );
 }
@@ -58,11 +57,8 @@ async function compile(source: string, signal: AbortSignal | undefined): Promise
       for (const name of readdirSync(folder).filter((each) => each === output || each === 'leaky.pdb'))
         copyFileSync(join(folder, name), join(entry, name));
     });
-  return join(await cached(entryName(compiler.identity, source), [output], fill), output);
-}
-
-function entryName(...inputs: string[]): string {
-  return `demo-${createHash('sha256').update(JSON.stringify(inputs)).digest('hex').slice(0, 20)}`;
+  const name = entryName('demo', JSON.stringify([compiler.identity, source]));
+  return join(await cached(name, [output], fill), output);
 }
 
 /** The frame that pinned the leaked buffers, when they lead the holders at the OOM. */

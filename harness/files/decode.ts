@@ -5,7 +5,11 @@ const OPTIONS = { defaultEncoding: 'utf-8' };
 
 /** Lines end in `\n`, however they did. */
 export function decodeText(bytes: Buffer): string {
-  return decodeBuffer(bytes, OPTIONS).replace(/\r{0,2}\n|\r/g, '\n');
+  return unifyLineEnds(decodeBuffer(bytes, OPTIONS));
+}
+
+export function unifyLineEnds(text: string): string {
+  return text.replace(/\r{0,2}\n|\r/g, '\n');
 }
 
 /** For a text that is too long to hold. Its line endings stay. */

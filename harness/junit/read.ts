@@ -1,7 +1,7 @@
 import { createReadStream, statSync } from 'node:fs';
 import { pipeline } from 'node:stream';
 import { reasonOf, UserError } from '../errors.js';
-import { decodeStream } from '../files/decode.js';
+import { decodeStream, unifyLineEnds } from '../files/decode.js';
 import { formatBytes } from '../text/format.js';
 import { cutIntoPieces, type Piece } from './pieces.js';
 import { type Passage, Source } from './source.js';
@@ -64,7 +64,7 @@ async function* readChunks(path: string): AsyncGenerator<string> {
     for await (const chunk of pipeline(createReadStream(path, { end: MAX_JUNIT_BYTES }), decodeStream(), () => {})) {
       const text: string = held + chunk;
       held = /\r{0,2}$/.exec(text.slice(-2))?.[0] ?? '';
-      yield text.slice(0, text.length - held.length).replace(/\r{0,2}\n|\r/g, '\n');
+      yield unifyLineEnds(text.slice(0, text.length - held.length));
     }
   } catch (error) {
     throw new UserError(`Cannot read the JUnit file ${path}: ${reasonOf(error)}.`);

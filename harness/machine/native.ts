@@ -1,6 +1,5 @@
 // Finds or builds the probe and the driver library that a run will use.
 
-import { createHash } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { copyFile } from 'node:fs/promises';
 import { basename, delimiter, dirname, join, resolve } from 'node:path';
@@ -10,7 +9,7 @@ import { JOURNAL_VERSION } from '../journal/layout.js';
 import { PLAN_VERSION } from '../plan/version.js';
 import type { Launcher } from '../probe/start.js';
 import { BUILD_LOG_FILE } from '../record/layout.js';
-import { cached } from '../toolchain/cache.js';
+import { cached, entryName } from '../toolchain/cache.js';
 import { partFileName } from '../toolchain/parts.js';
 import { obtainPart } from '../toolchain/prebuilt.js';
 
@@ -71,8 +70,8 @@ export async function driverEnvironment({ driver, env }: Native): Promise<Record
 /** A copy of the simulator under the driver's own name, alone in its folder. */
 export async function copyAsDriver(simulator: string): Promise<string> {
   const name = simulator.endsWith('.dll') ? 'nvcuda.dll' : 'libcuda.so.1';
-  const key = createHash('sha256').update(readFileSync(simulator)).digest('hex').slice(0, 20);
-  return join(await cached(`driver-${key}`, [name], (entry) => copyFile(simulator, join(entry, name))), name);
+  const key = entryName('driver', readFileSync(simulator));
+  return join(await cached(key, [name], (entry) => copyFile(simulator, join(entry, name))), name);
 }
 
 /** A probe may have been copied next to some other build's log. */

@@ -12,6 +12,7 @@ import type { TracingCheck } from '../record/checkup.js';
 import type { Exit } from '../record/facts.js';
 import { inScratch } from '../scratch.js';
 import { endSentence } from '../text/clean.js';
+import { capitalize } from '../text/format.js';
 import { readTrace, readTraces } from '../trace/read.js';
 import { driverEnvironment, type NativeChoice, prepareNative } from './native.js';
 
@@ -29,7 +30,7 @@ export async function checkTracing(question: TracingQuestion): Promise<TracingCh
   if (!python) return { python: named, works: false, problem: 'There is no such program. Name one with --python.' };
   const [native, tracer] = await Promise.all([prepareNative(question, signal), findTracer(question.probe, signal)]);
   const failed = (reason: string, advice?: string): TracingCheck => {
-    const problem = [reason.replace(/^(?:the|it|another) /, (word) => word[0]?.toUpperCase() + word.slice(1)), advice];
+    const problem = [reason.replace(/^(?:the|it|another) /, capitalize), advice];
     return { python, works: false, problem: problem.flatMap((text) => (text ? endSentence(text) : [])).join(' ') };
   };
 

@@ -1,12 +1,11 @@
 // A run folder may be a stranger's, so the probe and the driver that its record names are never run on its word.
 // What this user chose for a run on this machine is remembered outside the folder, and that is safe to use again.
 
-import { createHash } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { quietly } from '../errors.js';
-import { cached, cacheFolder } from '../toolchain/cache.js';
+import { cached, cacheFolder, entryName } from '../toolchain/cache.js';
 
 const choiceSchema = z.object({ probe: z.string().optional(), driver: z.string().optional() });
 type Choice = z.infer<typeof choiceSchema>;
@@ -17,16 +16,13 @@ export async function rememberChoice(runId: string, choice: Choice): Promise<voi
   if (choice.probe === undefined && choice.driver === undefined) return;
   const fill = async (folder: string): Promise<void> => writeFileSync(join(folder, FILE), JSON.stringify(choice));
   // Without it, `repro` asks for the flags again. That is no reason to stop a run.
-  await cached(entryName(runId), [FILE], fill).catch(() => undefined);
+  await cached(entryName('run', runId), [FILE], fill).catch(() => undefined);
 }
 
 export function recallChoice(runId: string): Choice {
   return (
-    quietly(() => choiceSchema.parse(JSON.parse(readFileSync(join(cacheFolder(), entryName(runId), FILE), 'utf8')))) ??
-    {}
+    quietly(() =>
+      choiceSchema.parse(JSON.parse(readFileSync(join(cacheFolder(), entryName('run', runId), FILE), 'utf8'))),
+    ) ?? {}
   );
-}
-
-function entryName(runId: string): string {
-  return `run-${createHash('sha256').update(runId).digest('hex').slice(0, 20)}`;
 }

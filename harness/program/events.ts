@@ -1,9 +1,10 @@
 // Reads the events that the plugin in python/pinprobe/ writes, in each process of a pytest session, as they come.
 
-import { closeSync, openSync, readdirSync, readSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { quietly } from '../errors.js';
+import { readPart } from '../files/read.js';
 import { earlyEndSchema } from '../record/facts.js';
 import { PROCESS_FILES, processIdOf } from '../record/layout.js';
 import { importSchema } from '../record/program.js';
@@ -37,7 +38,6 @@ type Progress = { offset: number; rest: string; time: number; isRead: boolean };
 
 export class EventReader {
   private readonly files = new Map<string, Progress>();
-  private readonly buffer = Buffer.alloc(BATCH_BYTES);
 
   constructor(private readonly folder: string) {}
 
@@ -56,8 +56,10 @@ export class EventReader {
   }
 
   private readBatch(file: string, progress: Progress): Event[] {
-    const length = quietly(() => this.fillBuffer(file, progress.offset)) ?? 0;
-    const lines = (progress.rest + this.buffer.toString('latin1', 0, length)).split('\n');
+    const text =
+      quietly(() => readPart(join(this.folder, file), progress.offset, BATCH_BYTES).toString('latin1')) ?? '';
+    const { length } = text;
+    const lines = (progress.rest + text).split('\n');
     const rest = lines.pop() ?? '';
     const processId = processIdOf(file);
     const events = lines.flatMap(
@@ -66,14 +68,5 @@ export class EventReader {
     const time = events.at(-1)?.time ?? progress.time;
     this.files.set(file, { offset: progress.offset + length, rest, time, isRead: length < BATCH_BYTES });
     return events;
-  }
-
-  private fillBuffer(file: string, offset: number): number {
-    const descriptor = openSync(join(this.folder, file), 'r');
-    try {
-      return readSync(descriptor, this.buffer, 0, BATCH_BYTES, offset);
-    } finally {
-      closeSync(descriptor);
-    }
   }
 }

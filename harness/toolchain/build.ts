@@ -1,10 +1,9 @@
-import { createHash } from 'node:crypto';
 import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { errorCode, reasonOf } from '../errors.js';
 import { inScratch } from '../scratch.js';
-import { cached, cacheFolder } from './cache.js';
+import { cached, cacheFolder, entryName } from './cache.js';
 import { compileAndLink } from './compile.js';
 import { findCompiler } from './compiler.js';
 import { BuildError } from './error.js';
@@ -46,7 +45,7 @@ export async function buildPartWith(compiler: Compiler, part: Part, signal?: Abo
     });
 
   try {
-    const entry = await cached(`${part}-${cacheKey(sources, compiler, lines)}`, [output, LOG], fill);
+    const entry = await cached(entryName(part, cacheKey(sources, compiler, lines)), [output, LOG], fill);
     return { path: join(entry, output), log: readFileSync(join(entry, LOG), 'utf8'), compiler: compiler.description };
   } catch (error) {
     if (signal?.aborted || !errorCode(error)) throw error;
@@ -62,6 +61,5 @@ function cacheKey(sources: Sources, compiler: Compiler, lines: CommandLines): st
   // cl and its linker take further options from these variables.
   const { CL, _CL_, LINK, _LINK_ } = process.env;
   const options = [lines.compile('', ''), lines.link([], ''), CL, _CL_, LINK, _LINK_];
-  const hash = createHash('sha256').update(JSON.stringify([compiler.identity, options, hashSources(sources)]));
-  return hash.digest('hex').slice(0, 20);
+  return JSON.stringify([compiler.identity, options, hashSources(sources)]);
 }

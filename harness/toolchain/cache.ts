@@ -1,4 +1,5 @@
 // An entry is a folder that appears whole, by one rename. Two runs may both build it; the first to finish wins.
+import { createHash } from 'node:crypto';
 import {
   accessSync,
   constants,
@@ -20,6 +21,11 @@ import { BuildError } from './error.js';
 
 const UNUSED_LIMIT_MS = 30 * 24 * 3_600_000;
 const OUR_NAMES = /^[a-z]+-[0-9a-f]{20}(\.building-\w{6})?$/;
+
+/** Only an entry with such a name is removed once it has gone unused. */
+export function entryName(kind: string, content: string | Buffer): string {
+  return `${kind}-${createHash('sha256').update(content).digest('hex').slice(0, 20)}`;
+}
 
 /** The folder of entry `name`, which holds `files`. On a miss, `fill` makes them in the empty folder that it is given. */
 export async function cached(name: string, files: string[], fill: (folder: string) => Promise<void>): Promise<string> {

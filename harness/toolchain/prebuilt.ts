@@ -1,6 +1,5 @@
 // A release carries the native parts in `prebuilt/SYSTEM/`. They stand in for a build of the very same sources only.
 
-import { createHash } from 'node:crypto';
 import { chmodSync, copyFileSync, existsSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import * as z from 'zod';
@@ -8,7 +7,7 @@ import { quietly } from '../errors.js';
 import { findProgram } from '../files/path.js';
 import { packageRoot } from '../package.js';
 import { type Built, buildPart } from './build.js';
-import { cached } from './cache.js';
+import { cached, entryName } from './cache.js';
 import { type Part, partFileName } from './parts.js';
 import { hashSources, readPartSources } from './sources.js';
 import { type System, systemOf } from './target.js';
@@ -52,8 +51,7 @@ function findPrebuilt(part: Part): Built | undefined {
 /** A CI artifact drops permissions, and an installation may be read-only. */
 async function copyAsExecutable(path: string): Promise<string> {
   const name = basename(path);
-  const key = createHash('sha256').update(readFileSync(path)).digest('hex').slice(0, 20);
-  const entry = await cached(`prebuilt-${key}`, [name], async (folder) => {
+  const entry = await cached(entryName('prebuilt', readFileSync(path)), [name], async (folder) => {
     copyFileSync(path, join(folder, name));
     chmodSync(join(folder, name), 0o755);
   });

@@ -1,12 +1,8 @@
 // A stale error in PyTorch, and JAX at its own limit. It needs what holders.ts needs, and JAX with its CUDA plugin.
 import { deepStrictEqual, match, ok } from 'node:assert';
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { checkPrograms, PROGRAMS, python } from './side-by-side.js';
+import { checkPrograms, lineOf, python } from './side-by-side.js';
 
 const MIB = 2 ** 20;
-const STALE = readFileSync(join(PROGRAMS, 'stale_error.py'), 'utf8').split('\n');
-const lineOf = (mark) => 1 + STALE.findIndex((text) => text.endsWith(`# ${mark}`));
 
 await checkPrograms({
   'a stale error': [
@@ -15,7 +11,7 @@ await checkPrograms({
       deepStrictEqual([cases[0].boundary?.api, cases[0].boundary?.bytes], ['cuMemHostRegister', 256 * MIB]);
       deepStrictEqual(
         [staleError?.pin.place, staleError?.reportedAt?.line],
-        [`stale_error.py:${lineOf('pin')} in <module>`, lineOf('launch')],
+        [`stale_error.py:${lineOf('stale_error.py', '# pin')} in <module>`, lineOf('stale_error.py', '# launch')],
       );
     },
     { refuseAbove: '200MiB' },

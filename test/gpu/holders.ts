@@ -1,22 +1,16 @@
 // Who holds the pinned memory, in programs written as users write them. Needs Linux, a GPU, a CUDA toolkit in
 // /usr/local/cuda, and PyTorch, CuPy, cuda.core, numba and pytest-xdist in `python`.
 import { deepStrictEqual, doesNotMatch, match, ok } from 'node:assert';
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { leadingFrame } from '../../harness/record/place.js';
 
-import { checkPrograms, compiled, PROGRAMS, pytestOn, python } from './side-by-side.js';
+import { checkPrograms, compiled, lineOf, pytestOn, python } from './side-by-side.js';
 
 const MIB = 2 ** 20;
 
 /** The largest holder is at the line of `file` that is marked. */
 function leads({ holders }, file) {
-  const line =
-    readFileSync(join(PROGRAMS, file), 'utf8')
-      .split('\n')
-      .findIndex((text) => text.endsWith(' holder')) + 1;
   const frame = leadingFrame(holders[0].stack);
-  deepStrictEqual([frame.file, frame.line], [file, line]);
+  deepStrictEqual([frame.file, frame.line], [file, lineOf(file, ' holder')]);
 }
 
 function agreesWithShmem({ holders }, output) {

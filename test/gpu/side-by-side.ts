@@ -1,4 +1,5 @@
 // Runs the programs of test/gpu/programs under pinprobe, all at once, and checks what it says of each.
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { exec, pytest } from '../../harness/index.js';
@@ -7,6 +8,13 @@ import { inScratch } from '../../harness/scratch.js';
 import { renderTerminal } from '../../reports/index.js';
 
 export const PROGRAMS = join(packageRoot(), 'test/gpu/programs');
+
+/** The number of the program's line that ends in `mark`. */
+export const lineOf = (file, mark) =>
+  1 +
+  readFileSync(join(PROGRAMS, file), 'utf8')
+    .split('\n')
+    .findIndex((text) => text.endsWith(mark));
 
 export const python =
   (...words) =>

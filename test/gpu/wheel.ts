@@ -1,13 +1,13 @@
 // The Linux wheel from release/, with no compiler on PATH, on a leaking suite. Needs pip, pytest, PyTorch, CuPy and
 // cuda.core in `python`.
 import { deepStrictEqual, match, ok } from 'node:assert';
-import { existsSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { existsSync, mkdirSync, symlinkSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { execa } from 'execa';
 import { packageRoot, packageVersion } from '../../harness/package.js';
 import { leadingFrame } from '../../harness/record/place.js';
 import { inScratch } from '../../harness/scratch.js';
-import { PROGRAMS } from './side-by-side.js';
+import { lineOf, PROGRAMS } from './side-by-side.js';
 import { tell } from './tell.js';
 
 const WHEEL = join(packageRoot(), `release/pinprobe-${packageVersion()}-py3-none-manylinux_2_28_x86_64.whl`);
@@ -38,9 +38,8 @@ await tell('the Linux wheel diagnoses a leaking suite with its prebuilt tracer',
     match(record.environment.compiler, /prebuilt$/);
     deepStrictEqual([record.firstOom?.api, record.firstOom?.cause], ['cuMemHostAlloc', 'oversized-request']);
     const [{ bytes, stack }] = record.cases[0].program.pinned.holders;
-    const lines = readFileSync(join(PROGRAMS, SUITE), 'utf8').split('\n');
     const { file, line } = leadingFrame(stack);
-    deepStrictEqual([bytes, file, line], [512 << 20, SUITE, lines.findIndex((text) => text.endsWith(' holder')) + 1]);
+    deepStrictEqual([bytes, file, line], [512 << 20, SUITE, lineOf(SUITE, ' holder')]);
     return `(${tracing.cupti})`;
   }),
 );

@@ -1,7 +1,6 @@
-import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { cached } from '../../harness/toolchain/cache.js';
+import { cached, entryName } from '../../harness/toolchain/cache.js';
 import { compileProgram, findCompiler } from '../../harness/toolchain/compiler.js';
 
 const FIXTURES = 'test/fixtures/tracer';
@@ -11,11 +10,9 @@ export async function buildFixture(name, target = 'host' as 'host' | 'win-x64') 
   const compiler = await findCompiler(target);
   const source = join(FIXTURES, `${name}.cpp`);
   const sources = [source, join(FIXTURES, 'driver.h'), 'probe-cpp/driver/api.h', 'probe-cpp/simulator/symbols.h'];
-  const key = createHash('sha256').update(
-    JSON.stringify([compiler.identity, sources.map((path) => readFileSync(path, 'utf8'))]),
-  );
+  const key = JSON.stringify([compiler.identity, sources.map((path) => readFileSync(path, 'utf8'))]);
   const file = compiler.system === 'windows' ? `${name}.exe` : name;
-  const folder = await cached(`fixture-${key.digest('hex').slice(0, 20)}`, [file], async (entry) => {
+  const folder = await cached(entryName('fixture', key), [file], async (entry) => {
     await compileProgram(compiler, { source, output: join(entry, file) });
   });
   return join(folder, file);

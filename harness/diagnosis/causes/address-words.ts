@@ -7,6 +7,8 @@ import type { Need } from './address-need.js';
 import { START_ADDRESS_SPACE } from './address-need.js';
 import { poolCap, type Scene } from './scene.js';
 
+export const UNTRACED_POOLS_REMEDY = 'Set maxSize on pools, or destroy them. With tracing on, pinprobe counts them.';
+
 /** The end of a sentence about what is left, and a sentence about the largest holders. */
 export function describeNeedAndHolders(scene: Scene, need: Need | undefined): string {
   return `${describeNeed(scene, need)}.${describeHolders(scene)}`;
@@ -65,7 +67,7 @@ export function adviseOnReservations(scene: Scene, shortBytes: number): string |
   }
   if (createsUncappedPool(scene)) return 'Set maxSize on this pool.';
   const isUntracedPool = !scene.isTraced && scene.api === 'cuMemPoolCreate';
-  return isUntracedPool ? 'Set maxSize on pools, or destroy them. With tracing on, pinprobe counts them.' : undefined;
+  return isUntracedPool ? UNTRACED_POOLS_REMEDY : undefined;
 }
 
 const WITHOUT_POOL = {

@@ -2,6 +2,7 @@ import type { Explanation } from '../../record/findings.js';
 import type { FrameworkLimit } from '../../record/program.js';
 import { formatBytes, joinWords } from '../../text/format.js';
 import { adviseOnCupti } from '../program/cupti.js';
+import { UNTRACED_POOLS_REMEDY } from './address-words.js';
 import type { Assessment, Suspicion } from './assessment.js';
 import { blame, stateCause, textsOf } from './assessment.js';
 import type { Scene } from './scene.js';
@@ -31,7 +32,7 @@ export function explainUntraced(
       summary: `Likely: address space exhausted. ${formatBytes(used)} of ${formatBytes(total)} was still reserved just after ${scene.api} failed.`,
       ruledOut: [],
       unchecked: late,
-      remedy: 'Set maxSize on pools, or destroy them. With tracing on, pinprobe counts them.',
+      remedy: UNTRACED_POOLS_REMEDY,
     };
   }
   const suspects = textsOf(others, 'suspect');
