@@ -33,7 +33,7 @@ export function readStacks(stacks: readonly Lines[], cwd: string, symbols: Symbo
   const folders = [cwd, quietly(() => realpathSync(cwd)) ?? cwd];
   const framesOf = new Map([...new Set(stacks.flat())].map((line) => [line, readFrames(line, folders, symbols)]));
   return stacks.map((lines) => {
-    const frames = markLinkedCode(lines.flatMap((line) => framesOf.get(line) ?? []));
+    const frames = markWorkerStart(markLinkedCode(lines.flatMap((line) => framesOf.get(line) ?? [])));
     const problem = describeProblem(lines);
     // The frames that could not be read may well be the user's.
     const thread = !problem && frames.every(({ library }) => library) && describeThread(frames, fieldOf(lines, 't'));
@@ -76,6 +76,13 @@ function markLinkedCode(frames: Frame[]): Frame[] {
     if (caller?.library === 'cuda') return { ...frame, library: 'cuda' };
     return frame.function || caller?.library ? frame : { ...frame, library: 'unnamed code' };
   });
+}
+
+/** xdist starts its workers with `python -c`, which is none of the user's code. */
+function markWorkerStart(frames: Frame[]): Frame[] {
+  const called = frames.findLastIndex(({ file }) => file !== '<string>');
+  if (frames[called]?.library !== 'pytest') return frames;
+  return frames.map((frame, index) => (index > called ? { ...frame, library: 'pytest' } : frame));
 }
 
 function readAddress(line: string): Address | undefined {

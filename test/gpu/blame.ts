@@ -26,7 +26,7 @@ await checkPrograms({
     ({ record: { cases }, pinned }) => {
       deepStrictEqual(cases[0].explanation?.cause, 'framework-limit');
       match(cases[0].explanation.summary, /XLA_PJRT_GPU_HOST_MEMORY_LIMIT_GB sets it to 1 GiB/);
-      ok(pinned.heldBytes > 512 * MIB && pinned.heldBytes <= 1025 * MIB);
+      deepStrictEqual(pinned.holders[0].bytes, 1024 * MIB);
       ok(pinned.holders[0].stack.some(({ file }) => file === 'jax_offloads.py'));
     },
     { env: { XLA_PJRT_GPU_HOST_MEMORY_LIMIT_GB: '1', XLA_PYTHON_CLIENT_PREALLOCATE: 'false' } },

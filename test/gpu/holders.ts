@@ -85,9 +85,10 @@ const CHECKS = {
   ],
   'leaking tests with -n 2': [
     suite('-n', '2'),
-    ({ pinned }) => {
+    ({ pinned, staleError }) => {
       leads(pinned, 'leaking_suite.py');
       match(pinned.holders[0].processes[0], /^gw[01]$/);
+      deepStrictEqual(staleError, undefined);
     },
   ],
   'a C++ program': [

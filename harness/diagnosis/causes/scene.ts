@@ -123,7 +123,7 @@ export function poolGrowth(now: Snapshot, bytes: number): number {
 /** The `maxSize` of the pool that the call used or tried to create. Undefined when it is not known. */
 export function poolCap({ now, result, api }: Scene): number | 'unlimited' | undefined {
   if (now.poolCap !== undefined) return now.poolCap === 0 ? 'unlimited' : now.poolCap;
-  if (/Get(Default)?MemPool$/.test(api)) return 'unlimited';
+  if (/Get(Default)?MemPool$/.test(api) || result.evidence?.firstUse === 'graph-pool') return 'unlimited';
   if (api !== 'cuMemPoolCreate') return undefined;
   const [, digits, unit] = /^(\d+)([KMGTP]iB)?$/.exec(result.boundary?.args.maxSize ?? '') ?? [];
   if (digits === undefined) return result.boundary?.args.maxSize === 'none' ? 'unlimited' : undefined;

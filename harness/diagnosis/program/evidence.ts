@@ -4,7 +4,7 @@
 import type { Said, Words } from '../../record/said.js';
 import type { TextOom } from '../../record/scan.js';
 import type { FailedCall } from './failed-calls.js';
-import { findTie, isPythonStack } from './same-line.js';
+import { findTie, isPythonStack, isSameLine } from './same-line.js';
 
 export type Evidence = {
   call: FailedCall;
@@ -70,6 +70,8 @@ function findByStack(words: Words, calls: readonly FailedCall[]): Evidence | und
 export function findStale(words: Words, calls: readonly FailedCall[]): Evidence | undefined {
   const call = calls.at(-1);
   if (!call || (call.oom && call.oom.evidence.location !== 'host')) return undefined;
+  const [inner] = call.stack;
+  if (inner && words.frames?.[0] && isSameLine(inner, words.frames[0])) return undefined;
   const isOfLaunch = LAUNCH_CHECK.test(words.text);
   const isElsewhere = words.frames && isPythonStack(call.stack) && !findTie(call.stack, words);
   // The runtime's words for a status do not say what was asked for. A program's own may.

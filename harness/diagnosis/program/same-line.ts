@@ -16,7 +16,7 @@ export function findTie(
 ): Tie | undefined {
   const [inner] = stack;
   const depth = frames.findIndex((frame) => inner && isSameLine(inner, frame));
-  const isOnLine = depth >= 0 && haveSameCallers(stack.slice(1), frames.slice(depth + 1));
+  const isOnLine = depth >= 0 && haveSameCallers(stack, frames.slice(depth));
   // All of a `python -c` may be one line, and a traceback does not always print it.
   const isShared = sharedLines.includes(depth) || (inner?.file === '<string>' && inner.line === 1);
   if (isOnLine && !isShared) return 'raised';
@@ -45,20 +45,30 @@ function cites(text: string, { file, line }: Frame): boolean {
   return line > 0 && Number(/^\W{1,3}(?:at )?(?:line )?(\d+)/.exec(after)?.[1]) === line;
 }
 
-/** Either may have been cut short. */
+/** Both start at the same line. Either may have been cut short. */
 function haveSameCallers(stack: readonly Frame[], traceback: readonly Frame[]): boolean {
   // Python leaves importlib's frames out of a traceback, and a deep stack has a gap.
   const [own = [], printed = []] = [stack, traceback].map((all) =>
     all.filter(({ file }) => !file.startsWith('<frozen ')),
   );
-  for (const [index, frame] of own.entries()) {
-    const other = printed[index];
-    if (!other || frame.line === 0) break;
-    if (!isSameLine(frame, other)) return false;
+  let at = 0;
+  for (const [index, callee] of own.entries()) {
+    const caller = own[index + 1];
+    if (!caller || caller.line === 0 || caller.library === 'pytest') break;
+    // A function that catches the exception and raises it again is printed once more, before its caller.
+    const next = printed.findIndex(
+      (frame, place) => place > at && isSameLine(caller, frame) && isSameFunction(callee, printed[place - 1]),
+    );
+    if (next < 0) return printed.slice(at).every((frame) => isSameFunction(callee, frame));
+    at = next;
   }
   return true;
 }
 
-function isSameLine(own: Frame, printed: Frame): boolean {
-  return own.function === printed.function && own.line === printed.line && isSameFile(own.file, printed.file);
+export function isSameLine(own: Frame, printed: Frame): boolean {
+  return own.line === printed.line && isSameFunction(own, printed);
+}
+
+function isSameFunction(own: Frame, printed: Frame | undefined): boolean {
+  return own.function === printed?.function && isSameFile(own.file, printed.file);
 }

@@ -231,6 +231,41 @@ describe('a stale error', () => {
     const { first } = await script(`${check}\nstatus = try_pin(HUGE)\nneed(status)`);
     expect([first.outcome, first.program.staleError]).toEqual(['oom', undefined]);
   });
+
+  // As from a native binding, with no `raise` in the source.
+  const stage = (text) => `fail = (_ for _ in ()).throw\ndef stage():\n  ${ALLOC} and fail(RuntimeError("${text}"))\n`;
+  const RAISES_AGAIN = 'def load():\n  try: stage()\n  except RuntimeError as error:\n    raise error\n';
+  describe.each(['CUDA error: out of memory', 'no room for frames'])("is not %j from the pin's own line", (text) => {
+    test.each([
+      ['in a worker', () => pytest(`${stage(text)}def test_a(): stage()`, ['-n', '1'])],
+      ['raised again by a caller', () => script(`${stage(text)}${RAISES_AGAIN}load()`)],
+      ['raised again in a test', () => pytest(`${stage(text)}${RAISES_AGAIN}def test_a(): load()`)],
+    ])('%s', async (_, start) => {
+      const { first } = await start();
+      expect([first.outcome, first.program.staleError]).toEqual(['oom', undefined]);
+    });
+  });
+
+  test("is not the pin's own line, reached by another way", async () => {
+    const source = `def stage(size):\n  if size == 1 or ${ALLOC}: raise RuntimeError("CUDA error: out of memory")`;
+    const { first } = await script(`${source}\ntry: stage(0)\nexcept RuntimeError: pass\nstage(1)`);
+    expect([first.outcome, first.program.staleError]).toEqual(['oom', undefined]);
+  });
+});
+
+test("an error that is raised again is not an earlier call's, from another caller", async () => {
+  const { first } = await script(`def stage(size):
+  try: ${ALLOC} if size else open("missing.npy")
+  except OSError as error:
+    raise error
+stage(1)
+stage(0)`);
+  expect([first.outcome, first.message]).toEqual(['error', expect.stringContaining('missing.npy')]);
+});
+
+test("a worker's stack ends at its test", async () => {
+  const { first } = await pytest('def test_a(): pin(4096)', ['-n', '1']);
+  expect(first.program.pinned.holders[0].stack.map((frame) => frame.function)).toEqual(['try_pin', 'pin', 'test_a']);
 });
 
 describe("JAX's own limit", () => {
