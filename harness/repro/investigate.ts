@@ -47,10 +47,14 @@ export async function investigate(task: ReproTask): Promise<Investigation> {
   const { subject, evidenced, stage, scratch, budgetMs, signal, comment } = task;
   const budget = startBudget(budgetMs, signal);
   try {
-    const { record, failed, plan } = subject;
+    const { record, failed, plan, expected } = subject;
     const shrunk: Shrunk =
       stage.ready && !subject.obstacle
-        ? await shrink(task, { failed, launcher: stage.launcher, environment: stage.environment, scratch }, budget)
+        ? await shrink(
+            task,
+            { failed, expected, launcher: stage.launcher, environment: stage.environment, scratch },
+            budget,
+          )
         : { plan, confirmation: [], attempts: [], needs: new Map(), finished: false };
     const witness = shrunk.attempts.find(({ same }) => same);
     const here = stage.ready && witness ? stage : undefined;

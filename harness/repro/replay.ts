@@ -19,6 +19,7 @@ import { symptomOf } from '../shrink/symptom.js';
 
 export type Replay = {
   failed: CaseRecord;
+  expected: Symptom;
   launcher: Launcher;
   environment: Environment;
   scratch: string;
@@ -60,7 +61,7 @@ export async function replayPlan(replay: Replay, plan: Plan, options: ReplayOpti
 }
 
 function isSameFailure(replay: Replay, seen: Symptom): boolean {
-  const expected = replay.symptom ?? symptomOf(replay.failed);
+  const expected = replay.symptom ?? replay.expected;
   // The tracer runs no experiments, so the probe may name a cause that the trace left open.
   const isOpen = !replay.symptom && replay.failed.program !== undefined && expected.cause === 'unexplained';
   const same = isDeepStrictEqual(seen, isOpen ? { ...expected, cause: seen.cause } : expected);

@@ -10,8 +10,10 @@ import type { Plan } from '../plan/plan.js';
 import type { Snapshot } from '../record/evidence.js';
 import { caseFolder, TRY_FILES } from '../record/layout.js';
 import { findLeadingCase } from '../record/leading.js';
+import type { Symptom } from '../record/repro.js';
 import type { CaseRecord, RunRecord } from '../record/schema.js';
 import { isFailure, isProgramKind } from '../record/vocabulary.js';
+import { symptomOf } from '../shrink/symptom.js';
 import { listSome } from '../text/format.js';
 import { cite } from '../text/printable.js';
 import { readTrace } from '../trace/read.js';
@@ -22,6 +24,8 @@ export type Subject = {
   record: RunRecord;
   failed: CaseRecord;
   plan: Plan;
+  /** How the plan should fail. */
+  expected: Symptom;
   /** What the reader should know of where the plan came from. */
   notes: string[];
   /** The limits that the failure was under. */
@@ -50,7 +54,16 @@ export function readSubject(record: RunRecord, failed: CaseRecord): Subject {
   if (isProgramKind(failed.kind)) return readTraced(record, failed);
   const { plan } = readPlanFile(requireFile(record, failed, TRY_FILES.plan));
   const limits = listLimits(failed.evidence?.start, failed.explanation?.cause);
-  return { record, failed, plan, notes: [], limits, replayed: {}, obstacle: findObstacle(failed) };
+  return {
+    record,
+    failed,
+    plan,
+    expected: symptomOf(failed),
+    notes: [],
+    limits,
+    replayed: {},
+    obstacle: findObstacle(failed),
+  };
 }
 
 function readTraced(record: RunRecord, failed: CaseRecord): Subject {
@@ -68,7 +81,7 @@ function readTraced(record: RunRecord, failed: CaseRecord): Subject {
   const journal = readTrace(requireFile(record, failed, program.trace.file), program.trace.oomIndex);
   if (!journal) throw new UserError(`The trace of ${id} is empty, so there is nothing to replay.`);
   const replayed = chooseLimits(failed);
-  const { plan, notes } = planFromTrace(journal, replayed);
+  const { plan, failingStep, notes } = planFromTrace(journal, replayed);
   const cause = failed.explanation?.cause;
   const atStart = failed.evidence?.start;
   // The probe that looked at the machine was started as the program was.
@@ -80,6 +93,7 @@ function readTraced(record: RunRecord, failed: CaseRecord): Subject {
     record,
     failed,
     plan,
+    expected: { ...symptomOf(failed), api: failingStep },
     notes: [
       ...notes,
       ...stated.map((limit) => `The program was under ${limit}. The plan's \`limit\` step leaves as much room.`),

@@ -1,5 +1,6 @@
 // The cause and the advice for programs that run out of address space. It needs what holders.ts needs.
 import { deepStrictEqual, doesNotMatch, match, ok } from 'node:assert';
+import { repro } from '../../harness/index.js';
 import { checkPrograms, compiled, python } from './side-by-side.js';
 
 const MIB = 2 ** 20;
@@ -22,12 +23,13 @@ const grows = (way, mebibytes, ownSwitch) => [
 
 const twoPools = (way) => [
   compiled('two_default_pools.cpp', way),
-  ({ record }) => {
+  async ({ record }) => {
     doesNotMatch(remedyOfLimit(record), /maxSize|destroy/i);
     const { firstUse, failure } = record.cases[0].evidence;
     deepStrictEqual(firstUse, 'graph-pool');
     const share = failure.devicePoolSpace / (2 * record.environment.devices[0].memoryTotal);
     ok(Math.abs(share - 1) < 0.05, `the default pool took ${share} of twice the GPU's memory`);
+    deepStrictEqual((await repro(record.folder, { budget: '60s' })).verified, 'source');
   },
 ];
 

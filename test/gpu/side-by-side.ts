@@ -50,7 +50,7 @@ export function checkPrograms(checks) {
     try {
       const record = await start({ out, cwd: PROGRAMS, timeout: '90s', onOutput, env, ...more });
       report = renderTerminal(record, { color: false });
-      check({
+      await check({
         record,
         ...record.cases[0].program,
         output,

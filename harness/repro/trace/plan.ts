@@ -18,14 +18,17 @@ import { type Translation, translateCalls } from './translate.js';
 /** The probe holds less than the program did, so a leak can take it a few more calls. */
 const MARGIN = 0.1;
 
+export type TracedPlan = { plan: Plan; failingStep: string; notes: string[] };
+
 /** `limits` are the counters, at the failure, of those that the plan is to set. */
-export function planFromTrace(journal: Journal, limits: Snapshot = {}): { plan: Plan; notes: string[] } {
+export function planFromTrace(journal: Journal, limits: Snapshot = {}): TracedPlan {
   const failing = findBoundary(journal);
   if (!failing) throw new UserError('The trace holds no call, so there is nothing to replay.');
   let calls: JournalRecord[] = [...journal.records.filter(({ sequence }) => sequence < failing.sequence), failing];
   for (; ; calls = calls.slice(Math.ceil(calls.length / 4))) {
     const translation = translateCalls(calls, calls.length >= failing.sequence);
-    if (!translation.hasFailingCall) {
+    const { failingStep } = translation;
+    if (!failingStep) {
       throw new UserError(
         `The call that failed, ${failing.api}, cannot be replayed: ` +
           'a plan has no such step, or the trace does not show where its arguments came from.',
@@ -38,7 +41,7 @@ export function planFromTrace(journal: Journal, limits: Snapshot = {}): { plan: 
       teardown: [],
     });
     if (sizeOf(plan).steps > MAX_STEPS) continue;
-    return { plan: numbered(withMargin(plan, failing.api)), notes: describe(translation, calls, failing) };
+    return { plan: numbered(withMargin(plan, failingStep)), failingStep, notes: describe(translation, calls, failing) };
   }
 }
 
@@ -63,7 +66,7 @@ function numbered(plan: Plan): Plan {
 }
 
 function describe(
-  { dropped, contexts, contextEnds }: Translation,
+  { dropped, contexts, contextEnds, failingStep }: Translation,
   calls: JournalRecord[],
   failing: JournalRecord,
 ): string[] {
@@ -73,6 +76,8 @@ function describe(
     `The plan was made from the ${countOf(calls.length, 'driver call')} that the trace holds up to the failure. It runs no kernel and copies no data.`,
     calls.length < failing.sequence &&
       `The history was cut: the first ${countOf(failing.sequence - calls.length, 'call')} of the program, and what they held, are not in the plan.`,
+    failingStep !== failing.api &&
+      `${failing.api} failed in a stream capture, where it adds a node to the graph. The plan adds that with ${failingStep}.`,
     kinds.length > 0 && `Left out, as no plan can make them or their handle is unknown: ${listSome(kinds, 6)}.`,
     contextEnds > 0 &&
       `The program ended a context ${countOf(contextEnds, 'time')}. The plan keeps its context, and frees the buffers that went with it.`,

@@ -11,7 +11,8 @@ export type Translation = {
   steps: Instruction[];
   /** How many calls of each name no plan can make. */
   dropped: Map<string, number>;
-  hasFailingCall: boolean;
+  /** The step that stands for the call that failed. Undefined when no plan can make it. */
+  failingStep: string | undefined;
   /** The GPUs whose context the program took, in order. */
   contexts: number[];
   /** How often the end of a context released something. */
@@ -22,6 +23,7 @@ const HOST_LOCATION = 2n;
 /** The plan takes one context at its start, and keeps it. Which one a thread had current is not in a trace. */
 const IN_PROLOGUE = /^cu(Init|DevicePrimaryCtxRetain)$/;
 const LEGACY_STREAM = 1n;
+const NODE = 'cuGraphAddMemAllocNode';
 const NEVER_REPLAYED = /^cu(Ctx(Push|Pop|Get|Set)\w+|Device(Get|GetCount|GetAttribute)|Graph(Create|Destroy))$/;
 
 /** What goes with its context, and the step that releases it. Host pools and their buffers stay. */
@@ -42,12 +44,14 @@ const FREES: Record<string, string> = {
 export function translateCalls(calls: readonly JournalRecord[], isWhole: boolean): Translation {
   const translator = new Translator(isWhole);
   const dropped = new Map<string, number>();
-  let hasFailingCall = false;
+  let failingStep: string | undefined;
   for (const [index, call] of calls.entries()) {
     const isLast = index === calls.length - 1;
-    if (!isLast && (call.status !== 0 || NEVER_REPLAYED.test(call.api))) continue;
+    // A capture that went wrong ends too, with an error.
+    const hadEffect = call.status === 0 || call.api === 'cuStreamEndCapture';
+    if (!isLast && (!hadEffect || NEVER_REPLAYED.test(call.api))) continue;
     const done = translator.add(call);
-    if (isLast) hasFailingCall = done;
+    if (isLast && done) failingStep = translator.stepFor(call);
     if (!done) dropped.set(call.api, (dropped.get(call.api) ?? 0) + 1);
   }
   const contexts = [...translator.contexts];
@@ -63,7 +67,7 @@ export function translateCalls(calls: readonly JournalRecord[], isWhole: boolean
   return {
     steps: [...prologue, ...translator.steps],
     dropped,
-    hasFailingCall,
+    failingStep,
     contexts,
     contextEnds: translator.contextEnds,
   };
@@ -80,7 +84,14 @@ class Translator {
   /** By GPU. */
   private readonly retains = new Map<number, number>();
 
+  private readonly capturing = new Set<bigint>();
+
   constructor(private readonly isWhole: boolean) {}
+
+  /** In a capture, an allocation becomes a graph's node. Other streams can join a capture unseen, so any stream counts. */
+  stepFor({ api }: JournalRecord): string {
+    return api === 'cuMemAllocAsync' && this.capturing.size > 0 ? NODE : api;
+  }
 
   /** Whether a plan can make this call. */
   add(call: JournalRecord): boolean {
@@ -93,6 +104,8 @@ class Translator {
       this.retains.set(gpu, retains + 1);
     }
     if (IN_PROLOGUE.test(api)) return true;
+    if (api.startsWith('cuStreamBeginCapture')) this.capturing.add(address);
+    if (api === 'cuStreamEndCapture') this.capturing.delete(address);
     if (call.status === 0) {
       if (api === 'cuDevicePrimaryCtxRelease') {
         this.retains.set(gpu, retains - 1);
@@ -103,7 +116,7 @@ class Translator {
       const kind = Object.keys(FREES).find((each) => this.handles.has(`${each} ${address}`));
       if (kind && FREES[kind] !== api && Object.values(FREES).includes(api)) return this.release(FREES[kind], address);
     }
-    if (api === 'cuGraphAddMemAllocNode') return this.addAllocationNode(call);
+    if (this.stepFor(call) === NODE) return this.addAllocationNode(api === NODE ? given : [], call.bytes);
     if (api === 'cuMemHostRegister') {
       // A plan has no memory of the program's, so it registers pages of its own.
       if (!this.handles.has(`pages ${address}`)) this.addStep('allocatePages', given.slice(2, 3), address);
@@ -135,10 +148,10 @@ class Translator {
   }
 
   /** What matters of a node is the graph pool's reservation, so each gets a graph of its own. */
-  private addAllocationNode({ bytes, arguments: given }: JournalRecord): boolean {
+  private addAllocationNode(given: readonly bigint[], bytes: number): boolean {
     const [own = 0] = this.contexts;
     const [graph = 0n, size = BigInt(bytes || MIB), device = BigInt(own)] = given;
-    return this.addStep('cuGraphCreate', [], graph) && this.addStep('cuGraphAddMemAllocNode', [graph, size, device]);
+    return this.addStep('cuGraphCreate', [], graph) && this.addStep(NODE, [graph, size, device]);
   }
 
   private addStep(name: string, given: readonly bigint[], made?: bigint): boolean {

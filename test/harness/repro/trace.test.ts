@@ -73,6 +73,17 @@ test.runIf(LINUX)('a leak under the program’s own limit is told as it was, and
   }
 });
 
+test.runIf(LINUX).each([
+  ['alloc-async', 'capture', 'cuGraphAddMemAllocNode'],
+  ['capture', 'alloc-async', 'cuMemAllocAsync'],
+])('%s and then %s, with room for one pool, is reproduced in %s', async (first, second, api) => {
+  const work = [`limit-room=${240 * 2 ** 30}`, `${first}=4096`, `${second}=4096`, 'exit=1'];
+  const { out } = await runOwn(['exec', '--simulate', '--', simulated.program, ...work], { env: simulated.env });
+  const { result } = await reproduce(out);
+  expect(result).toMatchObject({ verified: 'source', failure: { api, cause: 'address-space-limit' } });
+  expect(/failed in a stream capture/.test(result.notes.join())).toBe(second === 'capture');
+});
+
 test('a replay that passes says so, and still leaves the bundle', async () => {
   const { out } = await traceProgram('repeat 9\ncuMemHostAlloc size=1MiB\nend', [
     '--simulate=oom:cuMemHostAlloc:after=3',
