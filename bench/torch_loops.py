@@ -10,7 +10,8 @@ import subprocess
 import sys
 import time
 
-PAIRS, ROUNDS, SANITIZER_ROUNDS = 6, 15, 3
+# Two workers of one kind differ more than two turns of one worker, so there are many workers.
+PAIRS, ROUNDS, SANITIZER_ROUNDS = 16, 9, 3
 
 
 def work():
