@@ -72,6 +72,7 @@ export function notePeak({ cases }: RunRecord): LabelledLine[] {
   return [
     ...labelled('Peak', `${formatBytes(peakBytes)} pinned${where}${complete ? '' : ', as far as was recorded'}`),
     ...labelled('Held by', at === 'peak' ? tabulatePlaces(groupByPlace(holders), 3) : ''),
+    ...labelled('Note', at === 'peak' ? describeCaches(highest).trim() : ''),
   ];
 }
 

@@ -10,6 +10,13 @@ import { couldNotStart } from './case.js';
 import { listRehearsal } from './gates.js';
 
 const LOOK_FOR_KILLER = 'Look for what ended the process: a job limit, a watchdog or the system log.';
+/** By the status with which a pin failed. */
+const AFTER_FAILED_PIN: Record<number, string> = {
+  1: "Check the call's size, flags and address: the driver refuses 0 bytes, and pages that are unmapped or read-only.",
+  201: 'Make a context current on that thread before it pins.',
+  304: "A system call failed inside the driver, and the system's log may say why.",
+  712: 'Part of that range is pinned already: register it once, or unregister it first.',
+};
 
 export function listNextStep(record: RunRecord, result: CaseRecord | undefined): LabelledLine[] {
   return [...(result ? listRehearsal(record, result) : []), ...chooseNextStep(record, result)];
@@ -65,6 +72,8 @@ function adviseOn({ outcome, program, boundary }: CaseRecord, { settings }: RunR
       return LOOK_FOR_KILLER;
     case 'crashed':
       return traceAll || undefined;
+    case 'error':
+      return AFTER_FAILED_PIN[program?.failedPin?.status ?? 0];
     default:
       return undefined;
   }

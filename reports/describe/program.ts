@@ -41,7 +41,7 @@ function listFailedCalls({ program, outcome }: CaseRecord): LabelledLine[] {
   return [
     // An error has it as its headline.
     ...labelled('Pin', failedPin && outcome !== 'error' ? describeFailedCall(failedPin) : ''),
-    ...labelled('Error', failedPin?.text),
+    ...labelled(outcome === 'error' ? 'It said' : 'Error', failedPin?.text),
     ...labelled('Stale', describeStaleError(program)),
     ...related.flatMap((call) =>
       labelled('Earlier', `${describeFailedCall(call)}. Possibly related: nothing shows that this failed the program.`),

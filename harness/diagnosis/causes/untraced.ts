@@ -2,6 +2,7 @@ import type { Explanation } from '../../record/findings.js';
 import type { FrameworkLimit } from '../../record/program.js';
 import { formatBytes, joinWords } from '../../text/format.js';
 import { adviseOnCupti } from '../program/cupti.js';
+import { RUNTIME_ERROR } from '../program/evidence.js';
 import { UNTRACED_POOLS_REMEDY } from './address-words.js';
 import type { Assessment, Suspicion } from './assessment.js';
 import { blame, stateCause, textsOf } from './assessment.js';
@@ -51,6 +52,9 @@ function chooseRemedy({ api, result: { program, facts } }: Scene): string {
   const situation = api === 'cuInit' ? api : (program?.tracing ?? '');
   if (situation === 'memory' && facts?.ooms.some(({ isBeforeGap }) => isBeforeGap))
     return 'Its call may be among those that the trace only counted. Run the part that failed by itself.';
+  const hasFailedPin = facts?.ooms.some(({ evidence }) => evidence.location === 'host');
+  if (hasFailedPin && program?.test && !facts?.pytest && RUNTIME_ERROR.test(program.oom?.text ?? ''))
+    return 'No call failed in this test, but a pin did outside it, and the runtime reports such an error again at the next launch unless cudaGetLastError() is called. "pinprobe pytest" tells whether this is that error.';
   const cupti = situation === 'unavailable' && facts && adviseOnCupti(facts);
   if (cupti) return `${cupti}. Then run it again.`;
   return REMEDIES[situation] ?? 'The driver may not have been the one to refuse: look at the error itself.';

@@ -33,13 +33,17 @@ export function describeOom(facts: Facts, ending: ProgramEnding, blame: Blame, o
   const { evidence, said, named, test, counters } = blame;
   const { ooms, output, tests, driverLog } = facts;
   const traced = evidence?.call.oom;
-  const laterOoms = named?.test || !traced ? output.ooms.count - 1 : ooms.length - ooms.indexOf(traced) - 1;
+  // JAX, for one, warns of an OOM before it raises it.
+  const printedBefore = output.ooms.examples.findIndex(({ text }) => text === named?.text);
+  const printedLater = output.ooms.count - 1 - (test ? 0 : Math.max(0, printedBefore));
+  const laterOoms = named?.test || !traced ? printedLater : ooms.length - ooms.indexOf(traced) - 1;
   const cascade = oomTestCount > 0 ? oomTestCount + (tests?.unlistedOoms ?? 0) - 1 : laterOoms;
   const limit = traced || !named ? undefined : findFrameworkLimit(facts, named);
   const location = limit ? 'host' : traced?.evidence.location;
   const tracedKind = location === 'host' ? 'pinned' : 'device';
   const kind = location ? tracedKind : (named?.kind ?? 'ambiguous');
-  const oom = { text: named?.text ?? said?.text, kind, cascade: Math.max(0, cascade) } as const;
+  // pytest starts each line of an error with `E`.
+  const oom = { text: (named ?? said)?.text.replace(/^E {3,}/, ''), kind, cascade: Math.max(0, cascade) } as const;
   const isUncertain = !traced && !test && !limit && !said?.isUncaught;
   const doubt = isUncertain
     ? 'Without a trace of this OOM, it is not known whether the program had handled it.'

@@ -37,7 +37,7 @@ const MOST_EXIT_CODE = 255;
 /** C's `assert` prints its condition, and no value. */
 const WANTED_SUCCESS = /== ?(?:CUDA_SUCCESS|cudaSuccess)/;
 /** What the runtime reports comes from whichever call failed last, until `cudaGetLastError` has been called. */
-const RUNTIME_ERROR = /CUDA (?:runtime )?error:? |\bcudaError[A-Z]/i;
+export const RUNTIME_ERROR = /CUDA (?:runtime )?error:? |\bcudaError[A-Z]/i;
 const LAUNCH_CHECK = /cuda(?:Get|PeekAt)LastError|kernel launch|launch(?:ing)? (?:of )?(?:\w+ )?kernel|launch failed/i;
 const RETRY_MS = 100;
 

@@ -11,8 +11,11 @@ import { countOf, joinWords } from '../../text/format.js';
 import { groupBy } from '../../text/group.js';
 
 /** They keep freed buffers pinned for reuse, so the driver hears of a block once, however often it changes hands. */
-const CACHING = ['PyTorch', 'CuPy'];
-const CACHED_CALL = 'cuMemHostAlloc';
+const CACHED_CALLS: Record<string, string[]> = {
+  // The second with `pinned_use_cuda_host_register`.
+  PyTorch: ['cuMemHostAlloc', 'cuMemHostRegister'],
+  CuPy: ['cuMemHostAlloc'],
+};
 
 /** `death` is set when a process did not end by its own choice, with that process where it is known. */
 export type Occasion = { oom?: TracedOom | undefined; death?: { processId: number | undefined } | undefined };
@@ -20,7 +23,7 @@ export type Occasion = { oom?: TracedOom | undefined; death?: { processId: numbe
 export function describePinned(ledger: LedgerFacts, occasion: Occasion, test: TestPlace | undefined): Pinned {
   const [at, moment] = chooseMoment(ledger, occasion);
   const ownBytes = moment.byTest.find((share) => share.test === test?.name)?.bytes ?? 0;
-  const mayBeCached = moment.holders.some(({ api }) => api === CACHED_CALL);
+  const mayCache = (name: string): boolean => moment.holders.some(({ api = '' }) => CACHED_CALLS[name]?.includes(api));
   return {
     peakBytes: ledger.peak.bytes,
     at,
@@ -30,7 +33,7 @@ export function describePinned(ledger: LedgerFacts, occasion: Occasion, test: Te
     complete: ledger.gaps.length === 0,
     holders: listHolders(ledger, moment),
     byTest: moment.byTest,
-    caches: ledger.frameworks.flatMap(({ name }) => (mayBeCached && CACHING.includes(name) ? name : [])),
+    caches: ledger.frameworks.map(({ name }) => name).filter(mayCache),
   };
 }
 

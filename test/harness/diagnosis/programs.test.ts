@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { diagnose } from '../../../harness/diagnosis/diagnose.js';
 import { exec } from '../../../harness/index.js';
-import { answerLines } from '../../../reports/index.js';
+import { answerLines, renderTerminal } from '../../../reports/index.js';
 import { LINUX, PROLOGUE, scratch, simulatePlan } from '../../support/cli.js';
 import { buildSimulated } from '../../support/tracer.js';
 import { GiB, MiB } from './records.js';
@@ -204,6 +204,19 @@ describe.runIf(LINUX)("a framework's own switch", () => {
     const { remedy } = await explain([install(library, distribution), `limit-room=${300 * MiB}`, `leak=${64 * MiB}`]);
     expect(remedy).toMatch(named);
     expect(remedy).not.toMatch(notNamed);
+  });
+
+  test.each([
+    [TORCH, 'pin', true],
+    [TORCH, 'register', true],
+    ['cupy/cuda/pinned_memory.so', 'register', false],
+  ])('a run that passes with %s, and holds by %s, mentions the cache: %s', async (library, way, isSaid) => {
+    const words = [built.program, install(library, 'other-1.0'), `${way}=${MiB}`];
+    const record = await exec(words, { out: scratch(), simulate: true });
+    expect([record.result, renderTerminal(record, { color: false }).includes('first pinned')]).toEqual([
+      'passed',
+      isSaid,
+    ]);
   });
 
   test('rounding is pointed out for one request that is too large, if it is a power of two', async () => {

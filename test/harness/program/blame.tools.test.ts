@@ -201,10 +201,11 @@ def test_count():
   });
 
   test('a failed pin has its call, size, status and line', async () => {
-    const { first } = await pytest(
+    const { first, answer } = await pytest(
       'def test_a():\n  register()\n  assert driver.cuMemHostRegister_v2(pages, 8192, 0) == 0',
     );
     expect(first.message).toMatch(/^cuMemHostRegister of 8 KiB returned \w+ \(712\) at test_a.py:5 in test_a/);
+    expect(answer).toContain('Next: Part of that range is pinned already');
   });
 });
 
@@ -224,6 +225,13 @@ describe('a stale error', () => {
       test: { name: 'test_a.py::test_b' },
       staleError: { pin: { bytes: HUGE, test: { name: 'test_a.py::test_a' } } },
     });
+  });
+
+  test('across tests under exec, which cannot tell their order, is a possibility', async () => {
+    const { first } = await execPytest('def test_a(): runtime(try_pin(HUGE))\ndef test_b(): launch()');
+    expect(first.program.oom.text).toBe('RuntimeError: CUDA error: out of memory');
+    expect(first.explanation.cause).toBe('unexplained');
+    expect(first.explanation.remedy).toMatch(/a pin did outside it.*cudaGetLastError.*"pinprobe pytest"/);
   });
 
   test('is not a status that is checked a line later', async () => {
@@ -281,7 +289,7 @@ describe("JAX's own limit", () => {
     const { first, answer } = await script(`pin(768 << 20)\n${end}`, LIMIT);
     expect(first.explanation).toMatchObject({ cause: 'framework-limit', certainty: 'shown' });
     expect(answer).toMatch(/XLA_PJRT_GPU_HOST_MEMORY_LIMIT_GB sets it to 1 GiB.*768 MiB.*binding.py/);
-    expect(answer).not.toContain('--trace all');
+    expect(answer).not.toMatch(/--trace all|Cascade/);
   });
 
   test.each([
