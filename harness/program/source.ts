@@ -109,9 +109,9 @@ function readTested(source: Source, line: number): { name: string; isCall: boole
   // Each call's arguments become `@`, the innermost first.
   for (let before = ''; before !== text; )
     [before, text] = [text, text.replace(/(?<=[\w>])\((?:[^()]|(?<![\w>])\([^()]*\))*\)/, '@')];
-  const condition = text.split(/, |(?<!:):(?![:=])|\) (?:\{|\w.*;)/)[0] ?? '';
+  const condition = text.split(/, |(?<!:):(?![:=])|\) (?:\{|\w[^;]{0,300};)/)[0] ?? '';
   const plain = condition
-    .replace(/[();]|\[0\]|\.(?:value|returncode|exitcode)\b|\w+ :?= /g, '')
+    .replace(/[();]|\[0\]|\.(?:value|returncode|exitcode)\b|\b\w+ :?= /g, '')
     .replace(/^(?:not |!)/, '');
   const [left = '', right = '0', more] = plain.trim().split(/ ?[!=]= ?| is not | is /);
   const [, name, call] = /^((?:[\w.:]|->)+)(@?)$/.exec(left) ?? [];
