@@ -8,12 +8,16 @@ import type { Figure } from './figure.js';
 import { measureCli } from './measure.js';
 import { buildBenchProgram } from './native.js';
 
-/** Runs a program a number of times, then prints the disk that the case takes, before the harness tidies it. */
+/** Runs a program a number of times, and prints the most disk that the case took. The harness tidies it meanwhile. */
 const REPEAT = `const [times, file, ...args] = process.argv.slice(1);
-for (let run = 0; run < times; run++) child_process.execFileSync(file, args);
 const folder = process.env.PINPROBE_CASE_FOLDER;
-const sizes = fs.readdirSync(folder).map((name) => fs.statSync(folder + '/' + name).size);
-console.log(sizes.reduce((sum, size) => sum + size));`;
+const sizeOf = (name) => fs.statSync(folder + '/' + name, { throwIfNoEntry: false })?.size ?? 0;
+let most = 0;
+for (let left = times - 1; left >= 0; left--) {
+  child_process.execFileSync(file, args);
+  if (left % 20 === 0) most = Math.max(most, fs.readdirSync(folder).reduce((sum, name) => sum + sizeOf(name), 0));
+}
+console.log(most);`;
 
 type Limits = { seconds?: number; diskMiB?: number };
 

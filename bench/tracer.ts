@@ -24,16 +24,29 @@ export async function benchTracer(): Promise<Figure[]> {
   const all = await timeLoops('all', ['launch']);
   return [
     ...LOOPS.flatMap(({ loop, title, limit }) => [
-      { name: `${title}, untraced`, value: memory('plain', loop), unit: 'ms' },
-      { name: `${title}, traced`, value: memory('traced', loop) / memory('plain', loop), unit: 'x', limit },
-      { name: `${title}, compute-sanitizer`, value: memory('sanitizer', loop) / memory('plain', loop), unit: 'x' },
+      { name: `${title}, untraced`, value: untracedMs(memory, loop), unit: 'ms' },
+      { name: `${title}, traced`, value: slowdown(memory, 'traced', loop), unit: 'x', limit },
+      { name: `${title}, compute-sanitizer`, value: slowdown(memory, 'sanitizer', loop), unit: 'x' },
     ]),
-    { name: '5,000 launches, --trace all', value: all('traced', 'launch') / all('plain', 'launch'), unit: 'x' },
+    { name: '5,000 launches, --trace all', value: slowdown(all, 'traced', 'launch'), unit: 'x' },
   ];
 }
 
-/** Gives the typical time of one kind of worker in one loop. */
-function timeLoops(trace: 'memory' | 'all', loops: string[]): Promise<(kind: Kind, loop: string) => number> {
+function untracedMs(workers: Worker[], loop: string): number {
+  return median(workers.flatMap(({ kind, timesMs }) => (kind === 'plain' ? (timesMs[loop] ?? []) : [])));
+}
+
+/** Each turn is set against the untraced turn next to it, as the machine's speed drifts by more than tracing costs. */
+function slowdown(workers: Worker[], wanted: Kind, loop: string): number {
+  return median(
+    workers.flatMap(({ kind, timesMs }, index) => {
+      const beside = workers.slice(0, index).findLast((other) => other.kind === 'plain')?.timesMs[loop] ?? [];
+      return kind === wanted ? (timesMs[loop] ?? []).map((ms, turn) => ms / (beside[turn] ?? Number.NaN)) : [];
+    }),
+  );
+}
+
+function timeLoops(trace: 'memory' | 'all', loops: string[]): Promise<Worker[]> {
   return inScratch('bench', async (folder) => {
     const times = join(folder, 'times.json');
     const command = [process.env.PYTHON ?? 'python', join(packageRoot(), 'bench/torch_loops.py'), times, ...loops];
@@ -41,8 +54,6 @@ function timeLoops(trace: 'memory' | 'all', loops: string[]): Promise<(kind: Kin
     const { outcome, program, outputTail } = cases[0] ?? {};
     if (outcome !== 'passed' || program?.tracing !== trace)
       throw new Error(`The loop did not run traced: ${problem ?? outputTail ?? program?.warnings.join(' ')}`);
-    const workers = JSON.parse(readFileSync(times, 'utf8')) as Worker[];
-    return (wanted, loop) =>
-      median(workers.filter(({ kind }) => kind === wanted).map(({ timesMs }) => median(timesMs[loop] ?? [])));
+    return JSON.parse(readFileSync(times, 'utf8')) as Worker[];
   });
 }
