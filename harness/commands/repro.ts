@@ -35,13 +35,14 @@ const DEFAULT_BUDGET_MS = 300_000;
 
 /** Shrinks a failure of the run in `path`, and writes `repro/` and `repro.zip` there. Throws a UserError if none failed. */
 export async function makeReproducer(path: string, options: Options, observer: ReproObserver): Promise<ReproResult> {
+  const { signal, onProgress } = observer;
   const overrides = { ...checkNativeChoice(options), stallTimeoutMs: options.stallTimeout, floorBytes: options.floor };
   const record = keepListedVariables(openRun(path));
   const subject = readSubject(record, chooseCase(record, options.case ?? []));
   return inScratch('repro', async (scratch) => {
     const folder = RunFolder.open(record.folder);
     try {
-      return await reproduce(subject, folder, { ...options, ...observer, overrides, scratch });
+      return await reproduce(subject, folder, { ...options, signal, onProgress, overrides, scratch });
     } finally {
       folder.close();
     }

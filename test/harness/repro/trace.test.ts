@@ -2,6 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
+import { repro } from '../../../harness/index.js';
 import { printPlan } from '../../../harness/plan/print.js';
 import { chooseCase } from '../../../harness/repro/subject.js';
 import { planFromTrace } from '../../../harness/repro/trace/plan.js';
@@ -82,6 +83,11 @@ test.runIf(LINUX).each([
   const { result } = await reproduce(out);
   expect(result).toMatchObject({ verified: 'source', failure: { api, cause: 'address-space-limit' } });
   expect(/failed in a stream capture/.test(result.notes.join())).toBe(second === 'capture');
+});
+
+test.each(['2m', 120])('the library reads a budget of %j as the flag does', async (budget) => {
+  const { out } = await traceProgram('cuMemHostAlloc size=1MiB', ['--simulate=oom:cuMemHostAlloc']);
+  expect(await repro(out, { budget })).toMatchObject({ verified: 'source', minimal: true });
 });
 
 test('a replay that passes says so, and still leaves the bundle', async () => {
