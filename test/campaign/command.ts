@@ -50,5 +50,8 @@ export function processesIn(folder) {
 /** The kernel ends an orphan a moment after its parent. */
 export async function assertNoProcessIn(folder) {
   for (let look = 0; look < 250 && processesIn(folder).length > 0; look++) await sleep(20);
-  assert.deepEqual(processesIn(folder), [], 'a process was left');
+  const left = processesIn(folder).map(
+    (id) => `${readIfThere(`/proc/${id}/status`)}in ${readIfThere(`/proc/${id}/wchan`)}`,
+  );
+  assert.deepEqual(left, [], 'a process was left');
 }
