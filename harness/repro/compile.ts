@@ -25,6 +25,8 @@ export async function compileSource(source: string, folder: string, signal?: Abo
       source: [file, join(standIn, NO_TOOLKIT.forwarder)],
       output: join(folder, 'repro'),
       includeFolders: [includeFolder],
+      // As the commands at the top of the file build it.
+      flags: [compiler.dialect === 'msvc' ? '/Od' : '-O0'],
       signal,
     });
     return { ...built, compiler: compiler.description, header };
