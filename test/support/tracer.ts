@@ -1,6 +1,7 @@
 // Tracing without a GPU: the simulator, and a small program that uses it.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { vi } from 'vitest';
 import { copyAsDriver } from '../../harness/machine/native.js';
 import { buildPart } from '../../harness/toolchain/build.js';
 import { pinprobe, readRecord, runInto } from './cli.js';
@@ -17,6 +18,12 @@ export async function buildSimulated(target = 'host' as 'host' | 'win-x64') {
   ]);
   const driver = await copyAsDriver(simulator.path);
   return { driver, program, env: { PINPROBE_DRIVER: driver, PINPROBE_CUPTI: driver } };
+}
+
+/** For a `beforeAll`: with `env` set in this process, a run needs no Node of its own. Returns what undoes that. */
+export function setHere(env) {
+  for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value as string);
+  return vi.unstubAllEnvs;
 }
 
 /** As `runInto`, with the run's warnings as one text. */

@@ -30,9 +30,9 @@ function prepare(matrix: string, set: string[] = []) {
     for (const heading of planned) if (attempt(heading, false) !== PASS && matrix === 'auto') break;
     const plannedCount = log.length;
     for (;;) {
-      const record = diagnose(makeRun([...cases.values()], {}, settings));
+      const record = makeRun([...cases.values()], {}, settings);
       const next = chooseNextCase(record, whole);
-      if (!next) return { ...record, processes: log.length, added: log.slice(plannedCount) };
+      if (!next) return { ...diagnose(record), processes: log.length, added: log.slice(plannedCount) };
       attempt(next, true);
     }
   };

@@ -7,19 +7,18 @@ import { caseFolder } from '../../../harness/record/layout.js';
 import { buildPart } from '../../../harness/toolchain/build.js';
 import { readTrace } from '../../../harness/trace/read.js';
 import { LINUX, PROLOGUE, pinprobe, scratch, scratchFile } from '../../support/cli.js';
-import { buildSimulated, judgeAfresh, runOwn } from '../../support/tracer.js';
+import { buildSimulated, judgeAfresh, runOwn, setHere } from '../../support/tracer.js';
 
 const HUGE = 2 ** 50;
 const SAY_OOM = 'say=CUDA error: out of memory';
 let simulated: Awaited<ReturnType<typeof buildSimulated>>;
 beforeAll(async () => {
   simulated = await buildSimulated();
+  return setHere(simulated.env);
 });
 
-async function trace(script, flags = [], env = {}, command = [simulated.program]) {
-  const result = await runOwn(['exec', '--name', 'app', ...flags, '--', ...command, ...script], {
-    env: { ...simulated.env, ...env },
-  });
+async function trace(script, flags = [], env = undefined, command = [simulated.program]) {
+  const result = await runOwn(['exec', '--name', 'app', ...flags, '--', ...command, ...script], { env });
   const folder = join(result.out, 'cases/exec-app');
   const files = readdirSync(folder).filter((name) => name.startsWith('trace-'));
   return { ...result, files, journals: () => files.map((name) => readJournal(join(folder, name))) };
@@ -50,9 +49,12 @@ test("the trace of a plan is the probe's own journal of it", async () => {
     cuStreamDestroy stream=s
     cuDevicePrimaryCtxRelease device=gpu`;
   const own = scratch();
-  const { exitCode, journals } = await trace([scratchFile('a.plan', plan), own, '--driver', simulated.driver], [], {}, [
-    (await buildPart('probe')).path,
-  ]);
+  const { exitCode, journals } = await trace(
+    [scratchFile('a.plan', plan), own, '--driver', simulated.driver],
+    [],
+    undefined,
+    [(await buildPart('probe')).path],
+  );
   const describe = ({ api, arguments: args, bytes, status, outputs }) => ({
     api,
     args,
@@ -208,7 +210,7 @@ test('idle synchronizes and other calls are traced only on request', async () =>
 
 test('of many processes, few traces stay: the one with the OOM among them', async () => {
   const code = `for (let at = 0; at < 24; at++) child_process.spawnSync(process.argv[1], [at === 3 ? 'pin=${HUGE}' : 'pin=1'])`;
-  const { files, journals } = await trace([simulated.program], [], {}, [process.execPath, '-e', code]);
+  const { files, journals } = await trace([simulated.program], [], undefined, [process.execPath, '-e', code]);
   expect(files.length).toBeLessThanOrEqual(4);
   expect(journals().filter(({ failure }) => failure)).toHaveLength(1);
 });
@@ -233,7 +235,7 @@ describe('without a trace', () => {
 
 test.runIf(LINUX)('a driver that cannot start under ulimit -v is explained', async () => {
   const script = 'ulimit -v 4000000; "$0" || { echo "CUDA error: out of memory"; exit 1; }';
-  const { first } = await trace([simulated.program], [], {}, ['sh', '-c', script]);
+  const { first } = await trace([simulated.program], [], undefined, ['sh', '-c', script]);
   expect(first).toMatchObject({
     boundary: { api: 'cuInit' },
     explanation: { cause: 'address-space-limit', certainty: 'likely' },
@@ -249,7 +251,7 @@ test('under --simulate, a program that loads the driver by its usual name is tra
 
 test('a driver that did not load the tracer does not pass for an unused one', async () => {
   const code = `delete process.env.CUDA_INJECTION64_PATH; child_process.spawnSync(process.argv[1], ['misuse'])`;
-  const { first, warnings } = await trace([simulated.program], [], {}, [process.execPath, '-e', code]);
+  const { first, warnings } = await trace([simulated.program], [], undefined, [process.execPath, '-e', code]);
   expect([first.program.tracing, warnings]).toEqual([
     'unavailable',
     expect.stringContaining('did not load the tracer'),

@@ -8,19 +8,18 @@ import { chooseCase } from '../../../harness/repro/subject.js';
 import { planFromTrace } from '../../../harness/repro/trace/plan.js';
 import { buildPart } from '../../../harness/toolchain/build.js';
 import { LINUX, PROLOGUE, readRecord, scratch, scratchFile } from '../../support/cli.js';
-import { buildSimulated, runOwn } from '../../support/tracer.js';
+import { buildSimulated, runOwn, setHere } from '../../support/tracer.js';
 import { reproduce, unzipBundle } from './support.js';
 
 let simulated: Awaited<ReturnType<typeof buildSimulated>>;
 beforeAll(async () => {
   simulated = await buildSimulated();
+  return setHere(simulated.env);
 });
 
 async function traceProgram(steps, flags) {
   const program = [(await buildPart('probe')).path, scratchFile('app.plan', PROLOGUE + steps), scratch()];
-  return runOwn(['exec', '--name', 'app', ...flags, '--', ...program, '--driver', simulated.driver], {
-    env: simulated.env,
-  });
+  return runOwn(['exec', '--name', 'app', ...flags, '--', ...program, '--driver', simulated.driver]);
 }
 
 /** Each "test" leaks 50 pools and does some work of its own, as a suite does. */
@@ -59,7 +58,7 @@ test('work that differs only in size is folded when the failure needs two calls'
 test.runIf(LINUX)('a leak under the program’s own limit is told as it was, and as the program’s own', async () => {
   const before = [`pin=${64 << 20}`, 'reset', `limit-room=${620 << 20}`];
   const work = [...before, `leak-and-borrow=${64 << 20}`, 'say=cuMemHostAlloc: out of memory', 'exit=1'];
-  const { out, first } = await runOwn(['exec', '--simulate', '--', simulated.program, ...work], { env: simulated.env });
+  const { out, first } = await runOwn(['exec', '--simulate', '--', simulated.program, ...work]);
   expect(first.boundary.bytes).toBe(192 << 20);
   const { result, read } = await reproduce(out);
   expect(result).toMatchObject({ verified: 'source', failure: { cause: 'address-space-limit' } });
@@ -79,7 +78,7 @@ test.runIf(LINUX).each([
   ['capture', 'alloc-async', 'cuMemAllocAsync'],
 ])('%s and then %s, with room for one pool, is reproduced in %s', async (first, second, api) => {
   const work = [`limit-room=${240 * 2 ** 30}`, `${first}=4096`, `${second}=4096`, 'exit=1'];
-  const { out } = await runOwn(['exec', '--simulate', '--', simulated.program, ...work], { env: simulated.env });
+  const { out } = await runOwn(['exec', '--simulate', '--', simulated.program, ...work]);
   const { result } = await reproduce(out);
   expect(result).toMatchObject({ verified: 'source', failure: { api, cause: 'address-space-limit' } });
   expect(/failed in a stream capture/.test(result.notes.join())).toBe(second === 'capture');
