@@ -76,16 +76,16 @@ test('quick holds every pair of values that the full cross holds', () => {
   const pairsIn = (rows, levels) =>
     new Set(
       rows.flatMap((row) => {
-        const varied = Object.entries(row)
-          .filter(([name, value]) => levels[name]?.length > 1 && levels[name].includes(value))
-          .map(([name, value]) => `${name}=${value}`);
-        return varied.flatMap((one, at) => varied.slice(at).map((other) => `${one} ${other}`));
+        const varied = Object.entries(row).filter(
+          ([name, value]) => levels[name]?.length > 1 && levels[name].includes(value),
+        );
+        return varied.flatMap((one) => varied.map((other) => `${one} ${other}`));
       }),
     );
   fc.assert(
     fc.property(someLevels, (levels) => {
       const quick = pairwise(levels);
-      expect([...pairsIn(quick, levels)].sort()).toEqual([...pairsIn(fullCross(levels), levels)].sort());
+      expect(pairsIn(quick, levels)).toEqual(pairsIn(fullCross(levels), levels));
       expect(new Set(quick.map(caseId)).size).toBe(quick.length);
     }),
     { seed: 1, numRuns: 25 },
