@@ -38,7 +38,7 @@ export function listHolderNotes(record: RunRecord): HolderNote[] {
     const share = `${formatBytes(holder.bytes)} of the ${formatBytes(total.bytes)} pinned ${MOMENTS[pinned.at]}`;
     return {
       title: `Holds ${holder.bytes > 0 ? formatBytes(holder.bytes) : describeCount(holder)}${record.simulated ? ' (simulated)' : ''}`,
-      body: `${describePlace(holder)} holds ${describeCount(holder)}: ${share}.${describeCaches(pinned)}`,
+      body: `${describePlace(holder)} holds ${describeCount(holder)}: ${share}. ${describeCaches(pinned)}`.trimEnd(),
       file: frame.file,
       line: frame.line,
     };

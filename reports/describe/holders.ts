@@ -49,17 +49,16 @@ export function listHeld(pinned: Pinned | undefined, isSummedUp = false): Labell
   const total = `${formatBytes(heldBytes)} ${MOMENTS[at]}${peak}${complete ? '' : ', as far as was recorded'}.${others}`;
   const isBrief = isSummedUp && complete;
   return [
-    ...labelled('Pinned', isBrief ? '' : `${total}${describeCaches(pinned)}`),
+    ...labelled('Pinned', isBrief ? '' : `${total} ${describeCaches(pinned)}`.trimEnd()),
     ...labelled('Held by', tabulatePlaces(groupByPlace(pinned.holders))),
-    ...labelled('Note', isBrief ? describeCaches(pinned).trim() : ''),
+    ...labelled('Note', isBrief ? describeCaches(pinned) : ''),
     ...labelled('By test', byTest.length > 1 ? tests.join(', ') + moreTests : ''),
   ];
 }
 
-/** A sentence to append, with its leading space. */
 export function describeCaches({ caches }: Pinned): string {
   if (caches.length === 0) return '';
-  return ` ${joinWords(caches)} ${caches.length > 1 ? 'keep' : 'keeps'} freed buffers pinned for reuse, so a holder is who first pinned a block, not who uses it now.`;
+  return `${joinWords(caches)} ${caches.length > 1 ? 'keep' : 'keeps'} freed buffers pinned for reuse, so a holder is who first pinned a block, not who uses it now.`;
 }
 
 /** For a run that passed: the highest peak of its programs, and who held most of it. */
@@ -72,7 +71,7 @@ export function notePeak({ cases }: RunRecord): LabelledLine[] {
   return [
     ...labelled('Peak', `${formatBytes(peakBytes)} pinned${where}${complete ? '' : ', as far as was recorded'}`),
     ...labelled('Held by', at === 'peak' ? tabulatePlaces(groupByPlace(holders), 3) : ''),
-    ...labelled('Note', at === 'peak' ? describeCaches(highest).trim() : ''),
+    ...labelled('Note', at === 'peak' ? describeCaches(highest) : ''),
   ];
 }
 

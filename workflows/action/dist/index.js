@@ -4443,13 +4443,13 @@ cause!=="unexplained"&&evidence?.failure?.livePinnedBytes===program?.pinned?.hel
 function listHeld(pinned,isSummedUp2=!1){if(!pinned||pinned.holders.length===0)return[];let{at,heldBytes,peakBytes,otherTestsBytes,byTest,complete}=pinned,peak=peakBytes>heldBytes?`, and ${formatBytes(
 peakBytes)} at the peak`:"",others=at!=="peak"&&otherTestsBytes>0?` Other tests hold ${formatBytes(otherTestsBytes)} of that.`:"",tests=byTest.slice(0,MOST_TESTS).map(({test,bytes:bytes2,pools})=>`${clip(
 test,200)} (${bytes2>0?formatBytes(bytes2):countOf(pools,"pool")})`),moreTests=byTest.length>MOST_TESTS?" and more":"",total=`${formatBytes(heldBytes)} ${MOMENTS[at]}${peak}${complete?"":", as far as \
-was recorded"}.${others}`,isBrief=isSummedUp2&&complete;return[...labelled("Pinned",isBrief?"":`${total}${describeCaches(pinned)}`),...labelled("Held by",tabulatePlaces(groupByPlace(pinned.holders))),
-...labelled("Note",isBrief?describeCaches(pinned).trim():""),...labelled("By test",byTest.length>1?tests.join(", ")+moreTests:"")]}function describeCaches({caches}){return caches.length===0?"":` ${joinWords(
+was recorded"}.${others}`,isBrief=isSummedUp2&&complete;return[...labelled("Pinned",isBrief?"":`${total} ${describeCaches(pinned)}`.trimEnd()),...labelled("Held by",tabulatePlaces(groupByPlace(pinned.
+holders))),...labelled("Note",isBrief?describeCaches(pinned):""),...labelled("By test",byTest.length>1?tests.join(", ")+moreTests:"")]}function describeCaches({caches}){return caches.length===0?"":`${joinWords(
 caches)} ${caches.length>1?"keep":"keeps"} freed buffers pinned for reuse, so a holder is who first pinned a block, not who uses it now.`}function notePeak({cases}){let traced=cases.flatMap(({id:id2,program})=>program?.
 pinned?{id:id2,...program.pinned}:[]),[highest]=traced.sort((a2,b)=>b.peakBytes-a2.peakBytes);if(!highest)return[];let{id,peakBytes,complete,holders,at}=highest,where=traced.length>1?`, in ${id}`:"";return[
 ...labelled("Peak",`${formatBytes(peakBytes)} pinned${where}${complete?"":", as far as was recorded"}`),...labelled("Held by",at==="peak"?tabulatePlaces(groupByPlace(holders),3):""),...labelled("Note",
-at==="peak"?describeCaches(highest).trim():"")]}function groupByPlace(holders){let groups=[...groupBy(holders,({stack,thread})=>formatStack(stack,thread)).values()].map(mergeHolders),weigh2=({bytes:bytes2,
-pools,stack,thread})=>stack.length>0||thread?bytes2+(pools>=MANY_POOLS?pools*1073741824:0):-1;return groups.sort((a2,b)=>weigh2(b)-weigh2(a2))}function tabulatePlaces(places,most=MOST_PLACES){let shown=places.
+at==="peak"?describeCaches(highest):"")]}function groupByPlace(holders){let groups=[...groupBy(holders,({stack,thread})=>formatStack(stack,thread)).values()].map(mergeHolders),weigh2=({bytes:bytes2,pools,
+stack,thread})=>stack.length>0||thread?bytes2+(pools>=MANY_POOLS?pools*1073741824:0):-1;return groups.sort((a2,b)=>weigh2(b)-weigh2(a2))}function tabulatePlaces(places,most=MOST_PLACES){let shown=places.
 length>most+1?places.slice(0,most):places,rest=places.slice(shown.length),rows=[...shown.map(holder=>[formatBytes(holder.bytes),describeCount(holder),describePlace(holder)]),...rest.length>0?[[formatBytes(
 sumOf(rest).bytes),describeCount(sumOf(rest)),"other places"]]:[]],widthOf2=column=>Math.max(...rows.map(row=>row[column]?.length??0));return rows.map(([bytes2="",count4="",place2])=>`${bytes2.padEnd(
 widthOf2(0))}  ${count4.padEnd(widthOf2(1))}  ${place2}`).join(`
@@ -4629,7 +4629,7 @@ ${fence}`}function fenceFor(text,least){return"`".repeat((text.match(/`+/g)??[])
 leading).length>0?leading:record2.cases.find(({id})=>growing.includes(id)))?.program?.pinned;if(!pinned)return[];let total=sumOf(pinned.holders);return groupByPlace(pinned.holders).flatMap(holder=>{let frame=leadingFrame(
 holder.stack),isLarge=holder.bytes>LEAST_SHARE*total.bytes||holder.pools>LEAST_SHARE*total.pools;if(!frame?.line||frame.library||!isLarge)return[];let share=`${formatBytes(holder.bytes)} of the ${formatBytes(
 total.bytes)} pinned ${MOMENTS[pinned.at]}`;return{title:`Holds ${holder.bytes>0?formatBytes(holder.bytes):describeCount(holder)}${record2.simulated?" (simulated)":""}`,body:`${describePlace(holder)} \
-holds ${describeCount(holder)}: ${share}.${describeCaches(pinned)}`,file:frame.file,line:frame.line}}).slice(0,MOST_NOTES)}function listLeakNotes({cases,simulated}){return cases.flatMap(({program})=>program?.
+holds ${describeCount(holder)}: ${share}. ${describeCaches(pinned)}`.trimEnd(),file:frame.file,line:frame.line}}).slice(0,MOST_NOTES)}function listLeakNotes({cases,simulated}){return cases.flatMap(({program})=>program?.
 pinned?.leaks??[]).map(leak=>{let frame=leadingFrame(leak.holders[0]?.stack??[]),place2=frame?.line&&!frame.library?frame:{file:leak.test.split("::")[0]??"",line:1};return{title:`Leaks ${describeLeft(
 leak)}${simulated?" (simulated)":""}`,body:cleanLine(describeLeak(leak)),file:place2.file,line:place2.line}})}import{createHash}from"node:crypto";function describeReservations(reservations2=[]){let taken=reservations2.map(({holder,bytes:bytes2},index)=>`${holder} ${index===0?"took ":""}${formatBytes(bytes2)}`),last=reservations2.at(-1);return[taken.
 join(", "),last&&describeRoom(last.after)].filter(Boolean).join("; ")}function describeRoom(after){let{addressSpaceUsed:used=0,addressSpaceLimit:limit3,addressSpaceTotal:total,lowLargestHole}=after;if(typeof limit3==
@@ -4668,8 +4668,8 @@ size).toFixed(digits))} ${unit}`}function round(percent){return Math.round(perce
 ledger:void 0;if(!pinned||!ledger)return"";let bands=listBands(ledger),chart=drawTimeline(bands,ledger.timeline,pinned,result2?.program?.test?.name);if(pinned.holders.length===0)return chart;let placeOf2=({
 stack,thread})=>formatStack(stack,thread),byPlace=groupBy(pinned.holders,placeOf2),rows=groupByPlace(pinned.holders).map((holder,index)=>{let summary2=`${drawSwatch(bands.find(({place:place2})=>place2===
 placeOf2(holder)))}<b>${formatBytes(holder.bytes)}</b> ${escapeHtml(describePlace(holder))} <span>${describeCount(holder)}</span>`,stacks=drawStacks(byPlace.get(placeOf2(holder))??[]);return`<details \
-class="holder"${index===0?" open":""}><summary>${summary2}</summary><div class="body">${stacks}</div></details>`}),caches=describeCaches(pinned).trim(),known=pinned.complete?"":", as far as was record\
-ed";return`${chart}<h3>${formatBytes(pinned.heldBytes)} held ${MOMENTS[pinned.at]}${known}</h3>${rows.join(`
+class="holder"${index===0?" open":""}><summary>${summary2}</summary><div class="body">${stacks}</div></details>`}),caches=describeCaches(pinned),known=pinned.complete?"":", as far as was recorded";return`${chart}\
+<h3>${formatBytes(pinned.heldBytes)} held ${MOMENTS[pinned.at]}${known}</h3>${rows.join(`
 `)}${caches&&`<p class="hint">${escapeHtml(caches)}</p>`}`}function drawStacks(holders){let parts=holders.slice(0,MOST_STACKS).map(holder=>{let{bytes:bytes2,api,stack,tests,testCount,processes}=holder;
 if(stack.length===0)return'<p class="hint">No stack was kept for these.</p>';let more=testCount>tests.length?` (${countOf(testCount,"test")} in all)`:"",facts=[`${formatBytes(bytes2)}${api?` from ${api}`:
 ""}`,describeCount(holder),tests.map(test=>clip(test,200)).join(", ")+more,listSome(processes,8)];return`<p class="hint">${escapeHtml(facts.filter(Boolean).join("; "))}. Innermost call first:</p>${drawFrames(
