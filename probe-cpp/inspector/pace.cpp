@@ -23,11 +23,14 @@ double Pace::look(double age, uint64_t inUseBytes) {
   if (inUseBytes != lookedBytes_) lastChangeAge_ = age;
   lookedBytes_ = inUseBytes;
   highestBytes_ = std::max(highestBytes_, inUseBytes);
-  // A leak may never reach the height of a warm-up. A loop that rises and falls at each step gets ever fewer walks.
-  if (inUseBytes < walkedBytes_ / 2 && age >= nextFallAge_) {
+  // A leak may never reach the height of a warm-up, so rises count from a deep fall. Each fall must last longer than
+  // the one before, so that a loop that rises and falls at each step soon gets no more walks.
+  if (inUseBytes >= walkedBytes_ / 2) {
+    lastHighAge_ = age;
+  } else if (age - lastHighAge_ >= shortestFall_) {
     walkedBytes_ = inUseBytes;
     longerSeconds_ = 0;
-    nextFallAge_ = age + (fallPause_ *= 2);
+    shortestFall_ = 2 * (age - lastHighAge_);
   }
   const double seconds = std::clamp(usualSeconds_, kShortestWalkAtHigh, kLongestWalkAtHigh);
   // A short run can pay for only a few walks. They must not all go on its first small steps.

@@ -38,7 +38,7 @@ class Pace {
   double longerSeconds_ = 0;  // twice what the longest walk since then took, or 0
   bool isLonger_ = false, hasWalkedSettled_ = false;
   double usualCost_ = 0, lastChangeAge_ = 0;
-  double nextFallAge_ = 0, fallPause_ = 0.05;
+  double lastHighAge_ = 0, shortestFall_ = 0;
 
   unsigned failureWalks_ = 0;
   uint64_t failureBytes_ = 0;

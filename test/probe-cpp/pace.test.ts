@@ -47,6 +47,24 @@ describe.runIf(LINUX)('walks at highs', () => {
       0.005,
       Array.from({ length: 2000 }, (_, step) => [5 + step / 2, (step % 2) * 100, 1]),
     );
-    expect(walks.length).toBeLessThan(200);
+    expect(walks.length).toBeLessThan(40);
+  });
+
+  test('are few in a minute of a loop that holds each batch for half of its step', async () => {
+    const steps = Array.from({ length: 20_000 }, (_, step) => 5 + 0.0031 * step);
+    const course = steps.flatMap((age) => [
+      [age, 2, 1],
+      [age + 0.0015, 2, 1],
+      [age + 0.0016, 0, 1],
+      [age + 0.003, 0, 1],
+    ]);
+    expect((await play(0.005, course)).length).toBeLessThan(8);
+  });
+
+  test('start again for a leak below the height of a loop', async () => {
+    const loop = Array.from({ length: 200 }, (_, step) => [5 + step / 2, (step % 2) * 100, 1]);
+    const walks = await play(0.005, [...loop, [105, 0, 1], [115, 40, 1], [116, 40, 1]]);
+    expect(walks.at(-1).age).toBeGreaterThan(105);
+    expect(walks.at(-1).mebibytes).toBeGreaterThan(35);
   });
 });
