@@ -9,21 +9,25 @@ namespace pinprobe::ledger {
 namespace {
 
 constexpr std::string_view kLockEnding = ".running";
-// A look that was descheduled must not put the next one off for long.
-constexpr uint64_t kLongestPauseNs = 20'000'000;
+// Looking at one lock takes less than this, unless the look was descheduled. That must not put the next one off for
+// long.
+constexpr uint64_t kLongestLookAtLockNs = 100'000;
 
 }  // namespace
 
-void lookAtLocks(const std::string& folder, const std::string& ownLock, uint64_t timeNs) {
+size_t lookAtLocks(const std::string& folder, const std::string& ownLock, uint64_t timeNs) {
+  size_t count = 0;
   for (const std::string& name : os::listFolder(folder)) {
     const size_t stem = name.size() - std::min(name.size(), kLockEnding.size());
     if (name.compare(stem, std::string::npos, kLockEnding) != 0 || name == ownLock) continue;
+    ++count;
     const std::optional<bool> isRunning = os::isFileLocked(folder + name);
     if (!isRunning) continue;
     const size_t field = *isRunning ? offsetof(Sightings, runningNs) : offsetof(Sightings, goneNs);
     os::overwriteNumber(folder + name.substr(0, stem), offsetof(Header, byLock) + field, timeNs);
     if (!*isRunning) os::removeFile(folder + name);
   }
+  return count;
 }
 
 void Neighbours::join(const std::string& folder, const std::string& ownName) {
@@ -35,9 +39,9 @@ void Neighbours::join(const std::string& folder, const std::string& ownName) {
 void Neighbours::look(uint64_t timeNs) {
   if (timeNs < nextLookNs_) return;
   const uint64_t startNs = journal::monotonicNs();
-  lookAtLocks(folder_, ownLock_, timeNs);
+  const size_t count = lookAtLocks(folder_, ownLock_, timeNs);
   const uint64_t endNs = journal::monotonicNs();
-  nextLookNs_ = endNs + std::min(100 * (endNs - startNs), kLongestPauseNs);
+  nextLookNs_ = endNs + 100 * std::min<uint64_t>(endNs - startNs, (count + 2) * kLongestLookAtLockNs);
 }
 
 }  // namespace pinprobe::ledger

@@ -12,8 +12,8 @@
 
 namespace pinprobe::ledger {
 
-// Looks at every lock in the folder, which ends with a slash, except the one of that name.
-void lookAtLocks(const std::string& folder, const std::string& ownLock, uint64_t timeNs);
+// Looks at every lock in the folder, which ends with a slash, except the one of that name. Returns how many.
+size_t lookAtLocks(const std::string& folder, const std::string& ownLock, uint64_t timeNs);
 
 class Neighbours {
  public:
