@@ -11,7 +11,7 @@ Object* findGpuOwner(Object*, Object* arguments) {
   if (!python.PyArg_ParseTuple(arguments, "si", &cache, &device)) return nullptr;
   uint32_t holder = 0;
   tracer::withTrace(
-      [&](tracer::Trace& trace) { holder = trace.account.findOwnerOnGpu(tracer::findOwner(false), cache, device); });
+      [&](tracer::Trace& trace) { holder = trace.account.findOwnerOnGpu(tracer::findOwner(), cache, device); });
   return python.Py_BuildValue("I", holder);
 }
 

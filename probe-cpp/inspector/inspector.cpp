@@ -124,12 +124,29 @@ Object* endMain(Object*, Object*) {
 }
 
 // Python tells of an import as it begins. A framework imports much more after the module that matters here.
-int noticeImport(const char* event, Object*, void*) {
-  if (event[0] != 'i' || std::strcmp(event, "import") != 0 || stage != Stage::On) return 0;
+void noticeImport() {
   tracer::withTrace(tracer::lookAtNewLibraries);
   if (!hasSeenCupy && hasImportedCupy() && !hasSeenCupy.exchange(true)) {
     withoutGil([] { waitForJobs(kWatchCupy, kLongestWait); });
   }
+}
+
+// The name, and the value unless it is being removed. They are strings on Windows, and bytes elsewhere.
+void noticeVariable(Object* arguments) {
+  Buffer name{}, value{};
+  if (!python.PyArg_ParseTuple(arguments, "s*|s*", &name, &value)) return python.PyErr_Clear();
+  tracer::withTrace([&](tracer::Trace&) { tracer::noteVariable(name.text(), value.text()); });
+  python.PyBuffer_Release(&name);
+  python.PyBuffer_Release(&value);
+}
+
+int noticeAuditEvent(const char* event, Object* arguments, void*) {
+  if (stage != Stage::On) return 0;
+  // Only an event proves that this hook is in place. An earlier hook can refuse it in silence.
+  if (tracer::isReadingEnvironment()) tracer::withTrace([](tracer::Trace&) { tracer::stopReadingEnvironment(); });
+  const std::string_view name(event);
+  if (name == "import") noticeImport();
+  if (name == "os.putenv" || name == "os.unsetenv") noticeVariable(arguments);
   return 0;
 }
 
@@ -166,7 +183,7 @@ bool runJobs(const Round& round) {
     program.load({describeMethod("end_main", endMain, kTakesNothing),
                   describeMethod("notice_collection", noticeCollection, kTakesTuple)},
                  round.stopped);
-    python.PySys_AddAuditHook(noticeImport, nullptr);
+    python.PySys_AddAuditHook(noticeAuditEvent, nullptr);
     python.PyErr_Clear();
   }
   const bool hadCupyAtStart = (round.jobs & kLoad) && hasImportedCupy() && !hasSeenCupy.exchange(true);

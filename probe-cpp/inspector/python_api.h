@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <string_view>
 
 namespace pinprobe::inspector {
 
@@ -24,6 +25,8 @@ struct Buffer {
   Object* owner;
   ptrdiff_t bytes;
   void* rest[8];
+
+  std::string_view text() const { return {static_cast<const char*>(data), static_cast<size_t>(bytes)}; }
 };
 
 #define PINPROBE_PYTHON_FUNCTIONS(X)                                        \

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "../stack/stack.h"
+#include "../stack/system.h"
 
 namespace pinprobe::tracer {
 
@@ -42,40 +43,27 @@ bool Account::open(const std::string& folder, const std::string& processName) {
 }
 
 uint32_t Account::identifyCaller(const Decoded& call, ledger::Memory memory, const Owner& owner) {
-  const uint64_t fingerprint = stack::fingerprintWithLibrary();
-  std::unique_lock<std::mutex> guard(lock_);
-  ledger::Holder holder = describeHolder(findStack(guard, fingerprint, stack::captureWithLibrary), owner);
-  holder.api = ledger_.text(call.entry.api->text);
-  holder.memory = memory;
-  if (const char* const cache = CacheRequest::currentCache()) holder.cache = ledger_.text(cache);
-  return ledger_.holder(holder);
+  const uint32_t stack = findStack(stack::fingerprintWithLibrary(), stack::captureWithLibrary);
+  const Guard guard(lock_);
+  return enterHolder(stack, owner, {call.entry.api->text, findRequestingCache(), memory});
 }
 
 uint32_t Account::identifyAllocator(const Decoded& call, ledger::Memory memory, cu::Device device) {
-  const uint64_t fingerprint = stack::fingerprintWithLibrary();
-  const Owner owner = findOwner(true);
-  std::unique_lock<std::mutex> guard(lock_);
-  ledger::Holder holder = describeHolder(findStack(guard, fingerprint, stack::captureWithLibrary), owner);
-  holder.api = ledger_.text(call.entry.api->text);
-  holder.memory = memory;
-  holder.device = static_cast<uint8_t>(device);
-  return ledger_.holder(holder);
+  const Source source{call.entry.api->text, nullptr, memory, device};
+  return recallHolder(stack::fingerprintWithLibrary(), stack::captureWithLibrary, source);
 }
 
 uint32_t Account::findIdleHolder(const char* cache) {
   const Guard guard(lock_);
-  return enterIdleHolder(ledger_.text(cache));
+  return enterIdleHolder(cache);
 }
 
 void Account::takeBlock(const char* cache, Extent block, uint64_t askedBytes) {
-  const uint64_t fingerprint = stack::fingerprint();
-  const Owner owner = findOwner(true);
+  const uint32_t holder = recallHolder(stack::fingerprint(), stack::capture, {nullptr, cache, ledger::Memory::Pinned});
   header().steps.fetch_add(1, std::memory_order_relaxed);
-  std::unique_lock<std::mutex> guard(lock_);
-  ledger::Holder holder = describeHolder(findStack(guard, fingerprint, stack::capture), owner);
-  holder.cache = ledger_.text(cache);
-  const CacheBlocks::Block taken{block.address, block.bytes, askedBytes, ledger_.holder(holder)};
-  ledger_.recordChanges(ledger::Type::Change, holdings_.takeBlock(taken, enterIdleHolder(holder.cache)));
+  const Guard guard(lock_);
+  const CacheBlocks::Block taken{block.address, block.bytes, askedBytes, holder};
+  ledger_.recordChanges(ledger::Type::Change, holdings_.takeBlock(taken, enterIdleHolder(cache)));
 }
 
 void Account::returnBlock(uint64_t address) {
@@ -88,16 +76,12 @@ void Account::returnBlock(uint64_t address) {
 
 void Account::giveToCache(const char* cache, uint64_t address) {
   const Guard guard(lock_);
-  ledger_.recordChanges(ledger::Type::Change, holdings_.giveToCache(address, enterIdleHolder(ledger_.text(cache))));
+  ledger_.recordChanges(ledger::Type::Change, holdings_.giveToCache(address, enterIdleHolder(cache)));
 }
 
 uint32_t Account::findOwnerOnGpu(const Owner& owner, const char* cache, cu::Device device) {
   const Guard guard(lock_);
-  ledger::Holder holder = describeHolder(0, owner);
-  holder.cache = ledger_.text(cache);
-  holder.memory = ledger::Memory::Gpu;
-  holder.device = static_cast<uint8_t>(device);
-  return ledger_.holder(holder);
+  return enterHolder(0, owner, {nullptr, cache, ledger::Memory::Gpu, device});
 }
 
 void Account::giveToGpuCache(const char* cache, cu::Device device, uint64_t address) {
@@ -184,7 +168,24 @@ void Account::giveUp(uint64_t address, bool hasShutDown) {
   ledger_.recordChanges(ledger::Type::GivenUp, unfreed_.giveUp(address));
 }
 
-uint32_t Account::findStack(std::unique_lock<std::mutex>& guard, uint64_t fingerprint, void (*capture)(std::string&)) {
+// By a loop's next step, the processor's caches have lost these tables, so each further lookup costs a microsecond.
+uint32_t Account::recallHolder(uint64_t fingerprint, Capture capture, const Source& source) {
+  uint64_t key = stack::mixHash(fingerprint, countOwnerChanges());
+  key = stack::mixHash(key, reinterpret_cast<uintptr_t>(source.api ? source.api : source.cache));
+  key = stack::mixHash(key, uint64_t{static_cast<uint32_t>(source.device)} << 8 | static_cast<uint8_t>(source.memory));
+  RecentHolder& recent = recentHolders_[key % std::size(recentHolders_)];
+  if (const Guard guard(lock_); recent.key == key && recent.holder != 0) return recent.holder;
+
+  const uint32_t stack = findStack(fingerprint, capture);
+  const Owner owner = findOwner();
+  const Guard guard(lock_);
+  const uint32_t holder = enterHolder(stack, owner, source);
+  if (fingerprint != 0 && stack != 0) recent = {key, holder};
+  return holder;
+}
+
+uint32_t Account::findStack(uint64_t fingerprint, Capture capture) {
+  std::unique_lock<std::mutex> guard(lock_);
   const auto known = stackByFingerprint_.find(fingerprint);
   if (known != stackByFingerprint_.end() && known->second != 0) return known->second;
   guard.unlock();
@@ -198,20 +199,23 @@ uint32_t Account::findStack(std::unique_lock<std::mutex>& guard, uint64_t finger
   return stack;
 }
 
-ledger::Holder Account::describeHolder(uint32_t stack, const Owner& owner) {
+uint32_t Account::enterHolder(uint32_t stack, const Owner& owner, const Source& source) {
   ledger::Holder holder{};
   holder.stack = stack;
   holder.owner = ledger_.text(owner.name);
   holder.ownerKind = owner.kind;
   holder.phase = owner.phase;
-  return holder;
+  if (source.api) holder.api = ledger_.text(source.api);
+  if (source.cache) holder.cache = ledger_.text(source.cache);
+  holder.memory = source.memory;
+  holder.device = static_cast<uint8_t>(source.device);
+  return ledger_.holder(holder);
 }
 
-uint32_t Account::enterIdleHolder(uint32_t cache) {
-  ledger::Holder holder{};
-  holder.cache = cache;
-  holder.ownerKind = ledger::OwnerKind::Cache;
-  return ledger_.holder(holder);
+uint32_t Account::enterIdleHolder(const char* cache) {
+  uint32_t& holder = idleHolders_[cache];
+  if (holder == 0) holder = enterHolder(0, {ledger::OwnerKind::Cache, ""}, {nullptr, cache, ledger::Memory::Pinned});
+  return holder;
 }
 
 }  // namespace pinprobe::tracer

@@ -71,10 +71,25 @@ class Account {
   void giveUp(uint64_t address, bool hasShutDown);
 
  private:
-  // These need the lock. The first lets go of it while it calls `capture`, for a fingerprint that is new or 0.
-  uint32_t findStack(std::unique_lock<std::mutex>& guard, uint64_t fingerprint, void (*capture)(std::string&));
-  ledger::Holder describeHolder(uint32_t stack, const Owner& owner);
-  uint32_t enterIdleHolder(uint32_t cache);
+  using Capture = void (*)(std::string& frames);
+  // Where a holder's memory comes from. Either name may be null.
+  struct Source {
+    const char *api, *cache;
+    ledger::Memory memory;
+    cu::Device device = 0;
+  };
+  struct RecentHolder {
+    uint64_t key;
+    uint32_t holder;
+  };
+
+  // These two take the lock. They call `capture` without it, for a fingerprint that is new or 0.
+  uint32_t findStack(uint64_t fingerprint, Capture capture);
+  // The calling thread's holder, with the present owner. It knows a source's name by its address.
+  uint32_t recallHolder(uint64_t fingerprint, Capture capture, const Source& source);
+  // These two need the lock.
+  uint32_t enterHolder(uint32_t stack, const Owner& owner, const Source& source);
+  uint32_t enterIdleHolder(const char* cache);
 
   std::mutex lock_;
   Holdings holdings_;
@@ -84,6 +99,8 @@ class Account {
   ledger::Ledger ledger_;
   ledger::Neighbours neighbours_;
   std::unordered_map<uint64_t, uint32_t> stackByFingerprint_;
+  std::map<const char*, uint32_t> idleHolders_;  // by the address of the cache's name
+  RecentHolder recentHolders_[256] = {};
 };
 
 // `STEM-PID.bin`, or `STEM-PID-2.bin` and so on where an earlier process had the same id.

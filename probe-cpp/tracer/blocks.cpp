@@ -1,7 +1,5 @@
 #include "blocks.h"
 
-#include <utility>
-
 #include "trace.h"
 
 namespace pinprobe::tracer {
@@ -11,13 +9,9 @@ thread_local const char* requestingCache = nullptr;
 
 }  // namespace
 
-CacheRequest::CacheRequest(const char* cache) : outer_(std::exchange(requestingCache, cache)) {}
-
-CacheRequest::~CacheRequest() { requestingCache = outer_; }
-
-const char* CacheRequest::currentCache() { return requestingCache; }
-
 void setRequestingCache(const char* cache) { requestingCache = cache; }
+
+const char* findRequestingCache() { return requestingCache; }
 
 void noteCache(const char* cache, std::string_view problem) {
   withTrace([&](Trace& trace) { trace.account.noteCache(cache, problem); });

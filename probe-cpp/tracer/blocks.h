@@ -19,21 +19,9 @@ struct Extent {
 // Says that the cache is looked into from now on, or else why it cannot be.
 void noteCache(const char* cache, std::string_view problem = {});
 
-// While one exists, what this thread pins is for the cache, and idle until takeBlock hands it out.
-class CacheRequest {
- public:
-  explicit CacheRequest(const char* cache);
-  ~CacheRequest();
-  CacheRequest(const CacheRequest&) = delete;
-
-  // Null outside a request.
-  static const char* currentCache();
-
- private:
-  const char* outer_;
-};
-// The same, for a frame that must have no destructor. Null ends the request.
+// Until it is set to null again, what this thread pins is for the cache, and idle until takeBlock hands it out.
 void setRequestingCache(const char* cache);
+const char* findRequestingCache();
 
 // The cache hands a block to this thread's current stack. `block.bytes` is its size after the cache's rounding.
 void takeBlock(const char* cache, Extent block, uint64_t askedBytes);

@@ -37,7 +37,7 @@ bool CacheBlocks::removeBuffer(uint64_t address, Changes& changes) {
   if (found == buffers_.end()) return false;
   Buffer& buffer = found->second;
   for (auto block = blocks_.lower_bound(address); block != blocks_.end() && block->first - address < buffer.bytes;) {
-    move(block->second, buffer, -1, changes);
+    takeBack(block->second, buffer, changes);
     block = blocks_.erase(block);
   }
   addChange(changes, {{}, 0, buffer.idleHolder, 0, address, -static_cast<int64_t>(buffer.bytes), 0, -1, 0});
@@ -51,18 +51,23 @@ bool CacheBlocks::holds(uint64_t address) const { return findHolding(buffers_, a
 void CacheBlocks::take(Block block, Changes& changes) {
   const auto found = findHolding(buffers_, block.address);
   if (found == buffers_.end()) return;
-  // A cache hands a block out only after it has come back, even if we were not told.
-  giveBack(block.address, changes);
   Buffer& buffer = found->second;
+  Block& known = blocks_[block.address];
+  // A cache hands a block out only after it has come back, even if we were not told.
+  takeBack(known, buffer, changes);
   block.bytes = std::min({block.bytes, found->first + buffer.bytes - block.address, buffer.idleBytes});
   block.askedBytes = std::min(block.askedBytes, block.bytes);
-  if (block.bytes > 0) move(blocks_[block.address] = block, buffer, 1, changes);
+  if (block.bytes > 0) move(known = block, buffer, 1, changes);
 }
 
 void CacheBlocks::giveBack(uint64_t address, Changes& changes) {
-  if (const auto block = blocks_.extract(address)) {
-    move(block.mapped(), findHolding(buffers_, address)->second, -1, changes);
-  }
+  const auto block = blocks_.find(address);
+  if (block != blocks_.end()) takeBack(block->second, findHolding(buffers_, address)->second, changes);
+}
+
+void CacheBlocks::takeBack(Block& block, Buffer& buffer, Changes& changes) {
+  if (block.bytes > 0) move(block, buffer, -1, changes);
+  block.bytes = 0;
 }
 
 // The idle holder counts the buffers that have any idle part.
@@ -79,7 +84,9 @@ void CacheBlocks::move(const Block& block, Buffer& buffer, int sign, Changes& ch
 
 std::vector<HeldBlock> CacheBlocks::listBlocks() const {
   std::vector<HeldBlock> extents;
-  for (const auto& [address, block] : blocks_) extents.push_back({address, block.bytes, block.holder});
+  for (const auto& [address, block] : blocks_) {
+    if (block.bytes > 0) extents.push_back({address, block.bytes, block.holder});
+  }
   return extents;
 }
 

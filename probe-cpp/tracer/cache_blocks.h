@@ -40,10 +40,12 @@ class CacheBlocks {
     uint64_t bytes, idleBytes;
     uint32_t idleHolder;
   };
+  void takeBack(Block& block, Buffer& buffer, Changes& changes);
   // `sign` is 1 to hand the block out, and -1 to take it back.
   void move(const Block& block, Buffer& buffer, int sign, Changes& changes);
 
   std::map<uint64_t, Buffer> buffers_;  // both by address
+  // A block that has come back stays here with no bytes, because a loop soon takes it again.
   std::map<uint64_t, Block> blocks_;
   uint64_t idleBytes_ = 0;
 };

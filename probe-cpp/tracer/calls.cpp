@@ -369,9 +369,13 @@ CallType describeSymbol(std::string_view symbol) {
   const auto known =
       std::find_if(std::begin(kKnown), std::end(kKnown), [&](const Known& each) { return each.symbol == versioned; });
   const bool isKnown = known != std::end(kKnown);
-  return {journal::apiName(isKnown && !known->step.empty() ? known->step : name), isKnown ? known->decoder : nullptr,
+  const Decoder decoder = isKnown ? known->decoder : nullptr;
+  return {journal::apiName(isKnown && !known->step.empty() ? known->step : name),
+          decoder,
           variant != std::string_view::npos,
-          isKnown || std::count(std::begin(kNamedOnly), std::end(kNamedOnly), name) > 0, findEnds(name)};
+          isKnown || std::count(std::begin(kNamedOnly), std::end(kNamedOnly), name) > 0,
+          decoder == decodeAs<Handle, synchronizeStream> || decoder == synchronizeContext,
+          findEnds(name)};
 }
 
 std::vector<std::string> listMemorySymbols() {

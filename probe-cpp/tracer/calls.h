@@ -67,6 +67,7 @@ struct CallType {
   Decoder decoder;  // null when only the name is recorded
   bool perThread;   // stream 0 means the thread's own stream
   bool isMemoryCall;
+  bool isSynchronize;
   Ends ends;
 
   Decoded decode(const void* parameters) const;

@@ -100,7 +100,7 @@ CallInFlight enterCall(const CallType& type, const void* parameters, const CallS
   CallInFlight flight;
   withTrace([&](Trace& trace) {
     // In a forked child, the loader's lock may be held by a thread that did not come along.
-    if (type.isMemoryCall && !isForked) lookAtNewLibraries(trace);
+    if (type.isMemoryCall && !type.isSynchronize && !isForked) lookAtNewLibraries(trace);
     flight = trace.enter(type, parameters, site);
   });
   return flight;

@@ -1,5 +1,6 @@
 #include "owner.h"
 
+#include <atomic>
 #include <mutex>
 #include <utility>
 
@@ -8,42 +9,50 @@
 namespace pinprobe::tracer {
 namespace {
 
-// Reading the variable takes a system call, which a cached pin cannot always afford. pytest takes longer than this to
-// go from one phase of a test to the next.
+constexpr char kTestVariable[] = "PYTEST_CURRENT_TEST";
+// pytest takes longer than this to go from one phase of a test to the next.
 constexpr uint64_t kRereadAfterNs = 30'000;
 // Most processes never run a test, and pytest takes longer than this to go from collecting to its first one.
 constexpr uint64_t kRereadBeforeTestsNs = 5'000'000;
 
-// Never destroyed: other threads pin while the process exits.
+std::atomic<uint64_t> ownerChanges{0};
+std::atomic<bool> readsEnvironment{false};
+
+// The rest is under the lock, and never destroyed: other threads pin while the process exits.
 std::mutex* ownerLock = new std::mutex;
 Owner& ownerFromPlugin = *new Owner;
-Owner& runningTest = *new Owner;
+std::string& runningTest = *new std::string;
 os::WatchedVariable* testVariable = nullptr;
 uint64_t testReadNs = 0, rereadAfterNs = kRereadBeforeTestsNs;
 
 // `tests/test_a.py::test_b (call)`. A very long name has lost its end, and its phase with it.
-void parseTest(std::string_view text, Owner& test) {
+Owner parseTest(std::string_view text) {
   using ledger::Phase;
   constexpr std::pair<std::string_view, Phase> kEndings[] = {
-      {" (setup)", Phase::Setup}, {" (call)", Phase::Call}, {" (teardown)", Phase::Teardown}, {"", Phase::Unknown}};
+      {" (setup)", Phase::Setup}, {" (call)", Phase::Call}, {" (teardown)", Phase::Teardown}};
   for (const auto& [ending, phase] : kEndings) {
     if (text.size() < ending.size() || text.substr(text.size() - ending.size()) != ending) continue;
-    test.kind = text.empty() ? ledger::OwnerKind::Process : ledger::OwnerKind::Test;
-    test.name = text.substr(0, text.size() - ending.size());
-    test.phase = phase;
-    return;
+    return {ledger::OwnerKind::Test, std::string(text.substr(0, text.size() - ending.size())), phase};
   }
+  return text.empty() ? Owner{} : Owner{ledger::OwnerKind::Test, std::string(text)};
 }
 
-const Owner& readRunningTest() {
-  const uint64_t nowNs = journal::monotonicNs();
-  if (testVariable && nowNs - testReadNs >= rereadAfterNs) {
-    parseTest(testVariable->read(), runningTest);
-    testReadNs = nowNs;
-    if (!runningTest.name.empty()) rereadAfterNs = kRereadAfterNs;
+void setRunningTest(std::string_view text) {
+  if (text == runningTest) return;
+  runningTest = text;
+  ++ownerChanges;
+  rereadAfterNs = kRereadAfterNs;
+}
+
+const std::string& readRunningTest() {
+  if (readsEnvironment) {
+    setRunningTest(testVariable->read());
+    testReadNs = journal::monotonicNs();
   }
   return runningTest;
 }
+
+bool hasOwnerFromPlugin() { return ownerFromPlugin.kind != ledger::OwnerKind::Process; }
 
 }  // namespace
 
@@ -51,24 +60,46 @@ void startWatchingTests() {
   // After a fork, the lock may be held by a thread that did not come along.
   if (testVariable) ownerLock = new std::mutex;
   const std::lock_guard<std::mutex> guard(*ownerLock);
-  testVariable = new os::WatchedVariable("PYTEST_CURRENT_TEST");
+  testVariable = new os::WatchedVariable(kTestVariable);
+  readsEnvironment = true;
 }
 
 void setOwner(Owner owner) {
   const std::lock_guard<std::mutex> guard(*ownerLock);
   ownerFromPlugin = std::move(owner);
+  ++ownerChanges;
+}
+
+bool isReadingEnvironment() { return readsEnvironment; }
+
+void stopReadingEnvironment() {
+  const std::lock_guard<std::mutex> guard(*ownerLock);
+  readRunningTest();
+  readsEnvironment = false;
+}
+
+void noteVariable(std::string_view name, std::string_view value) {
+  if (name != kTestVariable) return;
+  const std::lock_guard<std::mutex> guard(*ownerLock);
+  setRunningTest(value);
 }
 
 Owner findRunningTest() {
   const std::lock_guard<std::mutex> guard(*ownerLock);
-  testReadNs = 0;
-  return readRunningTest();
+  return parseTest(readRunningTest());
 }
 
-Owner findOwner(bool mayBeStale) {
+Owner findOwner() {
   const std::lock_guard<std::mutex> guard(*ownerLock);
-  if (!mayBeStale) testReadNs = 0;
-  return ownerFromPlugin.kind == ledger::OwnerKind::Process ? readRunningTest() : ownerFromPlugin;
+  return hasOwnerFromPlugin() ? ownerFromPlugin : parseTest(readRunningTest());
+}
+
+uint64_t countOwnerChanges() {
+  if (readsEnvironment) {
+    const std::lock_guard<std::mutex> guard(*ownerLock);
+    if (!hasOwnerFromPlugin() && journal::monotonicNs() - testReadNs >= rereadAfterNs) readRunningTest();
+  }
+  return ownerChanges;
 }
 
 }  // namespace pinprobe::tracer

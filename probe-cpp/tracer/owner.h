@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "../ledger/format.h"
 
@@ -17,11 +18,18 @@ struct Owner {
 void startWatchingTests();
 // For the pytest plugin. Once it sets the process as the owner again, PYTEST_CURRENT_TEST decides.
 void setOwner(Owner owner);
+// Reading the environment takes a system call. Whoever stops that must note each variable that is set from then on, and
+// with an empty value each that is removed.
+bool isReadingEnvironment();
+void stopReadingEnvironment();
+void noteVariable(std::string_view name, std::string_view value);
 
 // The test that pytest names in PYTEST_CURRENT_TEST. The processes that a test starts inherit that.
 Owner findRunningTest();
-// The owner that the plugin has set, or else the running test. If `mayBeStale`, that may have been read some
-// microseconds ago.
-Owner findOwner(bool mayBeStale);
+// The owner that the plugin has set, or else the running test.
+Owner findOwner();
+// While this stays the same, so does the owner. It is cheap enough for a cached pin, but where the environment is still
+// read, it may be a moment behind.
+uint64_t countOwnerChanges();
 
 }  // namespace pinprobe::tracer

@@ -201,11 +201,10 @@ void Trace::recordSuccess(const Decoded& call, uint64_t made, const CallInFlight
     if (!device) device = site.device();
     success.holder = account.identifyAllocator(call, *allocated, device.value_or(0));
   } else if (takes) {
-    const char* const cache = call.effect == Effect::Pin ? CacheRequest::currentCache() : nullptr;
+    const char* const cache = call.effect == Effect::Pin ? findRequestingCache() : nullptr;
     success.context = call.effect == Effect::Pin ? site.context() : nullptr;
     success.isForCache = cache != nullptr;
-    success.holder =
-        cache ? account.findIdleHolder(cache) : account.identifyCaller(call, Memory::Pinned, findOwner(false));
+    success.holder = cache ? account.findIdleHolder(cache) : account.identifyCaller(call, Memory::Pinned, findOwner());
     if (!cache) account.header().steps.fetch_add(1, std::memory_order_relaxed);
   }
   const uint64_t timeNs = account.record(ledger::Type::Change, [&](Holdings& holdings) -> const Changes& {
@@ -257,9 +256,7 @@ void Trace::recordFailedFree(const Decoded& call, cu::Status status) {
   account.recordFailure(ledger::Type::FailedFree, {{}, 0, holder, status, call.handle, 0, 0, 0});
 }
 
-void Trace::endContext(cu::Context context, uint64_t sequence) {
-  account.endContext(context, sequence, findOwner(false));
-}
+void Trace::endContext(cu::Context context, uint64_t sequence) { account.endContext(context, sequence, findOwner()); }
 
 void Trace::synchronize() {
   if (driver_ && driver_->cuCtxSynchronize) driver_->cuCtxSynchronize();

@@ -125,13 +125,35 @@ test.each([
   expect((await run('linux', `${start}\n${REUSE}`)).held).toEqual(AFTER_REUSE);
 });
 
-test('a block belongs to the test that has it now', async () => {
+test.each(['linux', 'windows'])('on %s, a block belongs to the test that has it now', async (system) => {
+  const { held } = await run(
+    system,
+    `os.environ["PYTEST_CURRENT_TEST"] = "first (call)"; ${TORCH_FIRST}
+for tensor in [torch.makeTensor(MIB) for _ in range(8)]: torch.dropTensor(tensor)
+for name in "first", "second", None, "tëst", "second":
+    if not name: del os.environ["PYTEST_CURRENT_TEST"]
+    elif name != "first": os.environ["PYTEST_CURRENT_TEST"] = name + " (call)"
+    os.environ["PYTEST_CURRENT_TEST_2"] = "another variable"
+    torch.makeTensor(MIB)  # kept`,
+  );
+  expect(held).toEqual({
+    'kept, first': [1, 0],
+    'kept, second': [2, 0],
+    kept: [1, 0],
+    'kept, tëst': [1, 0],
+    idle: [3, 0],
+  });
+});
+
+test('a block belongs to its test in a program that refuses audit hooks', async () => {
   const { held } = await run(
     'linux',
-    `${TORCH_FIRST}
-import time
+    `import time
+def refuse(event, _):
+    if event == "sys.addaudithook": raise RuntimeError()
+sys.addaudithook(refuse); ${TORCH_FIRST}
 for name in "a", "b":
-    os.environ["PYTEST_CURRENT_TEST"] = name + " (call)"; time.sleep(0.001)
+    os.environ["PYTEST_CURRENT_TEST"] = name + " (call)"; time.sleep(0.01)
     tensor = torch.makeTensor(MIB)  # in a test
     if name == "a": torch.dropTensor(tensor)`,
   );
