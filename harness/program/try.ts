@@ -73,14 +73,7 @@ async function runAndRead(program: Program, given: ProgramTry, files: FileRedact
   const readJunit = watchJunit(program.junit, cwd, ownJunit);
   const [stdout, stderr] = [listenToStream(redactor, onOutput), listenToStream(redactor, onOutput)];
   let stopped: Stop | undefined;
-  const pytest =
-    program.kind === 'pytest'
-      ? watchPytest(
-          folder,
-          () => stopped?.wallMs ?? Infinity,
-          (part) => files.hideInNewEvents(part),
-        )
-      : undefined;
+  const pytest = program.kind === 'pytest' ? watchPytest(folder, (part) => files.hideInNewEvents(part)) : undefined;
   const startedMs = Date.now();
   const stopWatching = watchLedgers(folder);
   const stopWatchingGpus = watchGpus(folder, probe, { ...given.env, ...program.env });
@@ -98,9 +91,11 @@ async function runAndRead(program: Program, given: ProgramTry, files: FileRedact
     logFilter: redactor.filter(),
     onOutput: (chunk, stream) => ({ stdout, stderr })[stream].write(chunk),
     onStop() {
+      const heedPytest = pytest?.ignoreRest();
       stopped = noteStop(folder);
       return () => {
         stopped = undefined;
+        heedPytest?.();
       };
     },
     // The last word comes when the command has ended, so nothing is lost if this fails.
@@ -140,6 +135,7 @@ async function runAndRead(program: Program, given: ProgramTry, files: FileRedact
     ...(untraced.length > 0 && { untraced: untraced.map(({ processId, command }) => ({ pid: processId, command })) }),
     ...(junit && { tests: junit.tests, junitProblems: junit.problems }),
   };
+
   tidyTraces(folder, facts.processes);
   return { facts: hideInFacts(redactor, facts), durationMs };
 }

@@ -1,5 +1,5 @@
-// For the pytest plugin, which reads the OS's counters through these before fixtures are torn down. They need neither
-// CUPTI nor a driver, and write `counters-PID.bin`.
+// For the pytest plugin, which reads the OS's counters into `counters-PID.bin` before fixtures are torn down, and keeps
+// its progress in `progress-PID.bin`. These need neither CUPTI nor a driver.
 #include <exception>
 
 #include "../os/export.h"
@@ -14,19 +14,33 @@ constexpr size_t kLogEndBytes = 300;
 journal::Journal countersJournal;
 uint32_t countersOwner = 0;
 
+// Empty outside a case.
+std::string chooseOwnPath(const char* stem) {
+  const std::string folder = os::readVariable("PINPROBE_CASE_FOLDER");
+  return folder.empty() ? "" : folder + "/" + chooseOwnFileName(os::listFolder(folder), stem);
+}
+
 }  // namespace
 
 // Call it early: at a failure there may be no descriptor or address space left.
 PINPROBE_EXPORT void pinprobeOpenCounters() {
   try {
-    const std::string folder = os::readVariable("PINPROBE_CASE_FOLDER");
-    const std::string path = folder + "/" + chooseOwnFileName(os::listFolder(folder), "counters");
     std::string error;
-    if (folder.empty() || !countersJournal.open(path, kCountersJournal, os::Open::New, error)) return;
+    if (!countersJournal.open(chooseOwnPath("counters"), kCountersJournal, os::Open::New, error)) return;
     noteStart(countersJournal);
     countersOwner = os::processId();
   } catch (const std::exception&) {
     // The failure is then reported without counters.
+  }
+}
+
+// See python/pinprobe/progress.py. Null when the file cannot be made.
+PINPROBE_EXPORT void* pinprobeMapProgressFile(unsigned size) {
+  try {
+    std::string error;
+    return os::mapFile(chooseOwnPath("progress"), size, os::Open::New, error);
+  } catch (const std::exception&) {
+    return nullptr;
   }
 }
 

@@ -12,16 +12,17 @@ import gc
 import os
 import sys
 from collections.abc import Generator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pytest
 
 from . import caches
+from .wrappers import wrap_outermost
 
 if TYPE_CHECKING:
     from .events import EventLog
 
-    Wrapper = Generator[None, Any, None]
+    Wrapper = Generator[None, object, object]
 
 
 # An OwnerKind of probe-cpp/ledger/format.h, and a name.
@@ -39,25 +40,29 @@ class LeakGate:
         # The running test, then the wider fixtures that are being set up or torn down within it.
         self.owners = [_NO_TEST]
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    @wrap_outermost
     def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
         owner = (_TEST, _encode(item.nodeid))
         self.enter(owner)
-        yield
-        self.leave(owner)
+        try:
+            return (yield)
+        finally:
+            self.leave(owner)
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    @wrap_outermost
     def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[object], request: pytest.FixtureRequest) -> Wrapper:
+        __tracebackhide__ = True
         if request.scope == "function":
-            yield
-            return
+            return (yield)
         owner = (_FIXTURE, _name_fixture(fixturedef, request.config))
         # Finalizers run in reverse, so these two enclose the fixture's own.
         request.addfinalizer(lambda: self.leave(owner))
         self.enter(owner)
-        yield
-        self.leave(owner)
-        request.addfinalizer(lambda: self.enter(owner))
+        try:
+            return (yield)
+        finally:
+            self.leave(owner)
+            request.addfinalizer(lambda: self.enter(owner))
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:

@@ -17,6 +17,7 @@ import pytest
 from . import imports
 from .events import EventLog
 from .leaks import LeakGate
+from .wrappers import wrap_outermost
 
 if TYPE_CHECKING:
     from ctypes import CDLL
@@ -35,25 +36,25 @@ def pytest_configure(config: pytest.Config) -> None:
     folder = os.environ.get("PINPROBE_CASE_FOLDER")
     if not folder:
         return
-    observer = Observer(config, EventLog(folder))
+    tracer = _load_tracer()
+    observer = Observer(config, EventLog(folder, tracer), tracer)
     config.pluginmanager.register(observer, "pinprobe-observer")
     # A tracer from an earlier release lacks these functions. The harness then finds that nothing was measured.
-    if os.environ.get("PINPROBE_LEAK_GATE") and observer.counters and hasattr(observer.counters, "pinprobeIsTracing"):
-        config.pluginmanager.register(LeakGate(observer.counters, observer.events), "pinprobe-leak-gate")
+    if os.environ.get("PINPROBE_LEAK_GATE") and tracer and hasattr(tracer, "pinprobeIsTracing"):
+        config.pluginmanager.register(LeakGate(tracer, observer.events), "pinprobe-leak-gate")
 
 
 class Observer:
-    def __init__(self, config: pytest.Config, events: EventLog) -> None:
+    def __init__(self, config: pytest.Config, events: EventLog, tracer: CDLL | None) -> None:
         self.config = config
         self.events = events
         self.modules = [name for name in os.environ.get("PINPROBE_VERIFY_IMPORTS", "").split(",") if name]
-        self.counters = _open_counters()
+        self.tracer = tracer
         self.capture_count = 0
         self.imports_hold = True
         # The selected tests that have not ended, in order.
         self.unrun: dict[str, None] = {}
         self.is_first_collection = True
-        self.place: dict[str, str] | None = None
         self.stop_reason: str | None = None
 
     @functools.cached_property
@@ -66,7 +67,7 @@ class Observer:
         name = collector.nodeid or "."
         is_file = isinstance(collector, pytest.File)
         if is_file:
-            self.events.write_begin(name, "collect")
+            self.events.write("begin", test=name, phase="collect")
         result = yield
         if result.excinfo is None and (is_file or not result.get_result().passed):
             report = result.get_result()
@@ -93,22 +94,23 @@ class Observer:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
-        self.write_begin(item.nodeid, "setup")
+        self.events.write_begin(item.nodeid, "setup")
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_call(self, item: pytest.Item) -> None:
-        self.write_begin(item.nodeid, "call")
+        self.events.write_begin(item.nodeid, "call")
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_teardown(self, item: pytest.Item) -> None:
-        self.write_begin(item.nodeid, "teardown")
+        self.events.write_begin(item.nodeid, "teardown")
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Wrapper:
+    @wrap_outermost
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Report, Report]:
         # This runs between the failure and the teardown of its fixtures.
-        result = yield
-        if call.excinfo is not None and result.excinfo is None:
-            self.describe_failure(result.get_result(), call.excinfo)
+        report = yield
+        if call.excinfo is not None:
+            self.describe_failure(report, call.excinfo)
+        return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.when == "teardown":
@@ -116,7 +118,7 @@ class Observer:
         if self.runs_tests:
             self.write_end(report, report.nodeid, report.when if report.when in ("setup", "teardown") else "call")
             if hasattr(report, "context"):  # Only a subtest has ended.
-                self.write_begin(report.nodeid, "call")
+                self.events.write_begin(report.nodeid, "call")
         elif str(report.when) == "???" and not report.failed:
             # xdist's report of a worker's death, which a plugin has turned into a rerun or a skip.
             self.events.write("excuse", test=report.nodeid)
@@ -126,7 +128,7 @@ class Observer:
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
         # A plugin that runs tests its own way may report no teardown, or rename the test in its reports.
         self.unrun.pop(nodeid, None)
-        self.place = None
+        self.events.running = None
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         self.stop_reason = f"{excinfo.typename}: {excinfo.value}".rstrip(": ")
@@ -138,9 +140,11 @@ class Observer:
             self.verify_imports()  # A test may have imported a module again, from elsewhere.
         is_worker = hasattr(self.config, "workerinput")
         early = None
-        if (self.unrun or self.place) and not is_worker:
+        running = self.events.running
+        if (self.unrun or running) and not is_worker:
             reason = self.stop_reason or session.shouldstop or session.shouldfail
-            early = {"unrun": max(1, len(self.unrun)), "reason": _clip(str(reason or "")), "test": self.place}
+            test = running and {"name": running[0], "phase": running[1]}
+            early = {"unrun": max(1, len(self.unrun)), "reason": _clip(str(reason or "")), "test": test}
             early = {name: value for name, value in early.items() if value}
         self.events.write("finish", worker=is_worker, early=early)
         yield
@@ -158,18 +162,13 @@ class Observer:
         text = "".join(traceback.format_exception(excinfo.type, excinfo.value, excinfo.tb, limit=-12))
         message = "".join(traceback.format_exception_only(excinfo.type, excinfo.value))
         details: dict[str, object] = {"traceback": _clip(text), "message": _clip(message.strip())}
-        if self.counters and _MAY_BE_OOM.search(text):
-            self.counters.pinprobeCaptureCounters(self.capture_count)
+        if self.tracer and _MAY_BE_OOM.search(text):
+            self.tracer.pinprobeCaptureCounters(self.capture_count)
             details["capture"] = self.capture_count
             self.capture_count += 1
         vars(report)["pinprobe"] = details
 
-    def write_begin(self, test: str, phase: str) -> None:
-        self.place = {"name": test, "phase": phase}
-        self.events.write_begin(test, phase)
-
     def write_end(self, report: Report, test: str, phase: str) -> None:
-        self.place = None
         seconds = getattr(report, "duration", 0)
         if report.outcome == "passed":
             self.events.write_pass(test, phase, seconds)
@@ -179,7 +178,7 @@ class Observer:
             skip = report.longrepr[2] if isinstance(report.longrepr, tuple) else None
             expected = f"Expected to fail: {report.wasxfail}" if hasattr(report, "wasxfail") else None
             details = {"message": _clip(str(skip or expected or report.longrepr))}
-        self.events.write("end", test=test, phase=phase, outcome=report.outcome, seconds=seconds, **details)
+        self.events.write_other_end(test, phase, outcome=report.outcome, seconds=seconds, **details)
 
 
 def _clip(text: str) -> str:
@@ -187,7 +186,7 @@ def _clip(text: str) -> str:
     return text if len(text) <= _MOST_TEXT else text[:half] + "\n...\n" + text[-half:]
 
 
-def _open_counters() -> CDLL | None:
+def _load_tracer() -> CDLL | None:
     """The tracer's library reads the OS's counters, also when it traces nothing. None when there is no library."""
     try:
         import ctypes

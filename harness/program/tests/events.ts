@@ -9,12 +9,14 @@ import { earlyEndSchema } from '../../shared/record/facts.js';
 import { PROCESS_FILES, processIdOf } from '../../shared/record/layout.js';
 import { importSchema } from '../../shared/record/program.js';
 import { PHASES } from '../../shared/record/test.js';
+import { readProgress } from './progress.js';
 
 const time = z.number();
 const place = { test: z.string(), phase: z.enum(PHASES), time };
+const beginSchema = z.object({ event: z.literal('begin'), ...place, forkedId: z.number().optional() });
 const eventSchema = z.discriminatedUnion('event', [
   z.object({ event: z.literal('missing'), reason: z.string(), time }),
-  z.object({ event: z.literal('begin'), ...place, forkedId: z.number().optional() }),
+  beginSchema,
   z.object({
     event: z.literal('end'),
     ...place,
@@ -31,17 +33,20 @@ const eventSchema = z.discriminatedUnion('event', [
   z.object({ event: z.literal('return'), time }),
 ]);
 export type Event = z.infer<typeof eventSchema> & { processId: number };
+export type Begin = Extract<Event, { event: 'begin' }>;
 
 const BATCH_BYTES = 64 << 10;
 
 /** `rest` is a line that has not ended yet, and `time` that of the last event. */
-type Progress = { offset: number; rest: string; time: number; isRead: boolean };
+type Position = { offset: number; rest: string; time: number; isRead: boolean };
 
 /** Gets whole lines of a file, which the reader will not read again. */
 export type OnRead = (part: { path: string; offset: number; bytes: Buffer }) => void;
 
 export class EventReader {
-  private readonly files = new Map<string, Progress>();
+  private readonly files = new Map<string, Position>();
+  /** Lines that were read while they waited in a progress file, and may yet come in a log. */
+  private readonly readEarly = new Set<string>();
 
   constructor(
     private readonly folder: string,
@@ -50,36 +55,55 @@ export class EventReader {
 
   /** All that is new, in small batches, each from the process that is furthest behind. A line that a death cut off is dropped. */
   *readBatches(): Generator<Event[]> {
-    // The command may have removed the folder. That shows when it has ended.
-    for (const file of quietly(() => readdirSync(this.folder)) ?? []) {
-      if (PROCESS_FILES.tests.test(file))
-        this.files.set(file, { offset: 0, rest: '', time: 0, ...this.files.get(file), isRead: false });
-    }
+    for (const file of this.listFiles(PROCESS_FILES.tests))
+      this.files.set(file, { offset: 0, rest: '', time: 0, ...this.files.get(file), isRead: false });
     for (;;) {
       const [next] = [...this.files].filter(([, { isRead }]) => !isRead).sort((a, b) => a[1].time - b[1].time);
-      if (!next) return;
+      if (!next) break;
       yield this.readBatch(...next);
     }
+    for (const file of this.listFiles(PROCESS_FILES.progress)) {
+      const lines = readProgress(join(this.folder, file)).waiting.filter((line) => !this.readEarly.has(line));
+      for (const line of lines) this.readEarly.add(line);
+      yield parseLines(lines, processIdOf(file));
+    }
+  }
+
+  /** The tests that are running now, or that their processes died in, except those that only a `begin` event tells of. */
+  listRunning(): Begin[] {
+    return this.listFiles(PROCESS_FILES.progress).flatMap((file) => {
+      const begin = beginSchema.safeParse(readProgress(join(this.folder, file)).running).data;
+      return begin ? { ...begin, processId: processIdOf(file) } : [];
+    });
   }
 
   listProcessIds(): number[] {
     return [...this.files.keys()].map(processIdOf);
   }
 
-  private readBatch(file: string, progress: Progress): Event[] {
+  private listFiles(names: RegExp): string[] {
+    // The command may have removed the folder. That shows when it has ended.
+    return (quietly(() => readdirSync(this.folder)) ?? []).filter((file) => names.test(file));
+  }
+
+  private readBatch(file: string, position: Position): Event[] {
     const path = join(this.folder, file);
-    const text = quietly(() => readPart(path, progress.offset, BATCH_BYTES).toString('latin1')) ?? '';
+    const text = quietly(() => readPart(path, position.offset, BATCH_BYTES).toString('latin1')) ?? '';
     const { length } = text;
-    const lines = (progress.rest + text).split('\n');
+    const lines = (position.rest + text).split('\n');
     const rest = lines.pop() ?? '';
     const bytes = Buffer.from(lines.join('\n'), 'latin1');
-    this.onRead?.({ path, offset: progress.offset - progress.rest.length, bytes });
-    const processId = processIdOf(file);
-    const events = lines.flatMap(
-      (line) => quietly(() => Object.assign(eventSchema.parse(JSON.parse(line)), { processId })) ?? [],
-    );
-    const time = events.at(-1)?.time ?? progress.time;
-    this.files.set(file, { offset: progress.offset + length, rest, time, isRead: length < BATCH_BYTES });
+    this.onRead?.({ path, offset: position.offset - position.rest.length, bytes });
+    const newLines = lines.filter((line) => !this.readEarly.delete(line));
+    const events = parseLines(newLines, processIdOf(file));
+    const time = events.at(-1)?.time ?? position.time;
+    this.files.set(file, { offset: position.offset + length, rest, time, isRead: length < BATCH_BYTES });
     return events;
   }
+}
+
+function parseLines(lines: readonly string[], processId: number): Event[] {
+  return lines.flatMap(
+    (line) => quietly(() => Object.assign(eventSchema.parse(JSON.parse(line)), { processId })) ?? [],
+  );
 }

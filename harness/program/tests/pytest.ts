@@ -15,7 +15,7 @@ import type { PytestEnd } from '../ledger/leftovers.js';
 import { readException } from '../output/errors.js';
 import { dropLookups } from '../trace/driver-log.js';
 import { splitByFailure } from '../trace/failures.js';
-import { type Event, EventReader, type OnRead } from './events.js';
+import { type Begin, type Event, EventReader, type OnRead } from './events.js';
 import { clipMessage, MOST_LISTED, SuiteTally } from './suite.js';
 
 export type PytestFacts = { pytest: PytestSession; tests: Suite; end: PytestEnd };
@@ -39,22 +39,31 @@ export function readPytestSession(folder: string): PytestFacts {
 
 export type PytestWatch = {
   stop: () => void;
+  /** We are asking the command to stop, so what it does from now on is our doing. Returns a way to take that back. */
+  ignoreRest: () => () => void;
   /** For a run that is cancelled, and must report at once. */
   soFar: () => PytestFacts;
   /** Reads what is left. `isCut`: it was cancelled with much still to read. */
   finish: (signal: AbortSignal | undefined) => Promise<PytestFacts & { isCut: boolean }>;
 };
 
-/** `untilMs` gives when we asked the command to stop, by the wall clock. What it did after that is our doing. */
-export function watchPytest(folder: string, untilMs: () => number, onRead?: OnRead): PytestWatch {
+export function watchPytest(folder: string, onRead?: OnRead): PytestWatch {
   const session = new Session(folder, onRead);
+  let stopped: { wallMs: number; running: Begin[] } | undefined;
+  const untilMs = (): number => stopped?.wallMs ?? Infinity;
   const timer = setInterval(() => session.catchUp(TURN_MS, untilMs()), LOOK_EVERY_MS);
   function summarize(isCut: boolean): PytestFacts & { isCut: boolean } {
-    const { pytest, ...rest } = session.summarize();
+    const { pytest, ...rest } = session.summarize(stopped?.running);
     return { pytest: isCut ? { ...pytest, running: [] } : pytest, ...rest, isCut };
   }
   return {
     stop: () => clearInterval(timer),
+    ignoreRest() {
+      stopped = { wallMs: Date.now(), running: session.reader.listRunning() };
+      return () => {
+        stopped = undefined;
+      };
+    },
     soFar: () => summarize(!session.catchUp(CANCELLED_TURNS * TURN_MS, untilMs())),
     async finish(signal) {
       let turnsLeft = CANCELLED_TURNS;
@@ -68,15 +77,15 @@ export function watchPytest(folder: string, untilMs: () => number, onRead?: OnRe
 }
 
 class Session {
-  private readonly reader: EventReader;
+  readonly reader: EventReader;
   /** `time` is when a test first failed, else when it first had an outcome. */
   private readonly tests = new Map<string, ReportedTest & { time: number }>();
   private readonly detailed = { oom: 0, failed: 0, skipped: 0 };
   private raisedCount = 0;
   /** The OOM of a test that will only be counted. */
   private anyOom: ReportedTest['named'];
-  /** By process, the phase that has begun and not ended. */
-  private readonly begun = new Map<number, Of<'begin'>>();
+  /** By process, the phase that has begun and not ended, where only the events tell of it. */
+  private readonly begun = new Map<number, Begin>();
   private readonly collected = new Set<string>();
   private readonly excuses: string[] = [];
   private readonly imports = new Map<string, Import>();
@@ -106,7 +115,7 @@ class Session {
     return true;
   }
 
-  summarize(): PytestFacts {
+  summarize(running = this.reader.listRunning()): PytestFacts {
     const tally = new SuiteTally();
     for (const test of [...this.tests.values()].sort((a, b) => a.time - b.time)) tally.add(test);
     const hadNoSession = this.seen.size === 1 && this.seen.has('return');
@@ -114,7 +123,7 @@ class Session {
       missing: this.missing,
       finished: this.finish !== undefined || hadNoSession,
       early: this.finish?.early,
-      ...this.findUnended(),
+      ...this.findUnended(running),
       imports: [...this.imports.values()],
     };
     return {
@@ -189,9 +198,9 @@ class Session {
   }
 
   /** pytest can get over a worker's death: a plugin runs the test again, or another worker collects the file. */
-  private findUnended(): Pick<PytestSession, 'running' | 'excused'> {
+  private findUnended(running: readonly Begin[]): Pick<PytestSession, 'running' | 'excused'> {
     const excuses = [...this.excuses];
-    const unended = [...this.begun.values()]
+    const unended = [...this.begun.values(), ...running]
       .filter(({ processId }) => !this.finishedProcesses.has(processId))
       .sort((a, b) => a.time - b.time);
     const found: Pick<PytestSession, 'running' | 'excused'> = { running: [], excused: [] };

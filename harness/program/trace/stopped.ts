@@ -7,8 +7,6 @@ import type { JournalRecord } from '../../driver/journal/record.js';
 export type Stop = {
   /** By the tracer's clock. */
   clockNs: bigint;
-  /** By the plugin's. */
-  wallMs: number;
   /** The traces whose processes were running. */
   running: ReadonlySet<string>;
 };

@@ -52,7 +52,7 @@ export function watchTraces(folder: string, stallTimeoutMs: number | null): () =
 export function noteStop(folder: string): Stop {
   const running = new Set(quietly(() => listTraceFiles(folder).filter(isAlive)));
   quietly(() => lookAtLedgers(folder));
-  return { clockNs: process.hrtime.bigint(), wallMs: Date.now(), running };
+  return { clockNs: process.hrtime.bigint(), running };
 }
 
 /** Its process has gone, had no failed call and was not inside one. */

@@ -39,6 +39,7 @@ export const PROCESS_FILES = {
   lock: /^ledger-[\d-]+\.bin\.running(?:\.new)?$/,
   counters: /^counters-[\d-]+\.bin$/,
   tests: /^tests-\d+\.jsonl$/,
+  progress: /^progress-[\d-]+\.bin$/,
 } as const;
 
 export function processIdOf(file: string): number {

@@ -101,7 +101,7 @@ test('a secret in a traceback leaves the files while the session still runs', as
       ),
       'utf8',
     );
-  await waitFor(() => /assert '\*{13}'.*test_b/s.test(readEvents()));
+  await waitFor(() => /assert '\*{13}'/.test(readEvents()));
   harness.kill('SIGKILL');
   await harness;
   expect(readEvents()).not.toContain('horse');
