@@ -41,7 +41,7 @@ void Neighbours::look(uint64_t timeNs) {
   const uint64_t startNs = journal::monotonicNs();
   const size_t count = lookAtLocks(folder_, ownLock_, timeNs);
   const uint64_t endNs = journal::monotonicNs();
-  nextLookNs_ = endNs + 100 * std::min<uint64_t>(endNs - startNs, (count + 2) * kLongestLookAtLockNs);
+  nextLookNs_ = endNs + 400 * std::min<uint64_t>(endNs - startNs, (count + 2) * kLongestLookAtLockNs);
 }
 
 }  // namespace pinprobe::ledger

@@ -19,7 +19,7 @@ class Neighbours {
  public:
   // `ownName` is that of this process's ledger, which must exist.
   void join(const std::string& folder, const std::string& ownName);
-  // After a pin or a failure at that time. It does nothing while looking would take over 1% of the program's time.
+  // After a pin or a failure at that time. It does nothing while looking would take over 0.25% of the program's time.
   void look(uint64_t timeNs);
 
  private:
