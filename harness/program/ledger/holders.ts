@@ -61,7 +61,7 @@ export function describeMoment(shares: readonly Share[], timeNs: number, detail:
       api: members[0].holder.api || undefined,
       cache: members[0].holder.cache,
       device: members[0].holder.device,
-      owners: owners.slice(0, MOST_NAMES).map(({ owner }) => owner),
+      owners: owners.slice(0, MOST_NAMES).map(({ kind, name }) => ({ kind, name })),
       ownerCount: owners.length,
       processes: processes.slice(0, MOST_NAMES).map(({ key }) => key),
     };
@@ -86,8 +86,10 @@ export function describeMoment(shares: readonly Share[], timeNs: number, detail:
     timeMs: timeNs / 1e6,
     bytes: sumOf(shares).bytes,
     holders,
-    byOwner: owners.slice(0, detail.owners).map(({ owner, amount: { bytes, pools } }) => ({ owner, bytes, pools })),
-    ownedBytes: sumOf(owners.map(({ amount }) => amount)).bytes,
+    byOwner: owners
+      .slice(0, detail.owners)
+      .map(({ kind, name, bytes, pools }) => ({ owner: { kind, name }, bytes, pools })),
+    ownedBytes: sumOf(owners).bytes,
   };
 }
 
@@ -106,11 +108,13 @@ function rank<Key>(shares: readonly Share[], keyOf: (share: Share) => Key | unde
 }
 
 /** A test's phases count as one owner. */
-function rankOwners(shares: readonly Share[]): { owner: Owner; amount: Amount }[] {
-  return rank(shares, ({ holder: { owner } }) => owner && `${owner.kind} ${owner.name}`).flatMap(
-    ({ members, amount }) => {
-      const { owner } = members[0].holder;
-      return owner ? { owner: { kind: owner.kind, name: owner.name }, amount } : [];
-    },
-  );
+function rankOwners(shares: readonly Share[]): (Owner & Amount)[] {
+  const byName = new Map<string, Owner & Amount>();
+  for (const share of shares) {
+    const { owner } = share.holder;
+    if (!owner) continue;
+    const sum = byName.get(owner.name) ?? { kind: owner.kind, name: owner.name, bytes: 0, count: 0, pools: 0 };
+    byName.set(owner.name, addTo(sum, share));
+  }
+  return [...byName.values()].sort(compareAmounts);
 }

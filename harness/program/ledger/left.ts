@@ -51,9 +51,21 @@ export function listUnfreed(ledger: Ledger, timeNs: number): Left[] {
 
 /** Python releases everything as it shuts down, so its end is that of its main module. */
 export function listLeftAtEnd(ledger: Ledger): Left[] {
-  const atMainEnd = ledger.mainEndNs ? listUnfreed(ledger, ledger.mainEndNs) : [];
+  if (!ledger.mainEndNs) return listUnfreed(ledger, Infinity);
+  const atMainEnd = listUnfreed(ledger, ledger.mainEndNs);
   // A program that embeds Python goes on after Python has ended.
-  return addOtherHolders(atMainEnd, listUnfreed(ledger, Infinity));
+  return hasTakenSince(ledger, ledger.mainEndNs)
+    ? addOtherHolders(atMainEnd, listUnfreed(ledger, Infinity))
+    : atMainEnd;
+}
+
+function hasTakenSince({ changeCount, changeAt }: Ledger, sinceNs: number): boolean {
+  for (let index = changeCount - 1; index >= 0; index--) {
+    const { timeNs, holder, count, pools } = changeAt(index);
+    if (timeNs <= sinceNs) break;
+    if (!holder.isIdle && (count > 0 || pools > 0)) return true;
+  }
+  return false;
 }
 
 function splitByKeeper(ledger: Ledger, shares: readonly Left[], keepers: readonly OwnKeeper[]): Left[] {

@@ -1,6 +1,6 @@
 // What each test, fixture or process left behind. Diagnosis decides which of that is a leak.
 
-import type { LeftHolder, Leftover, MemoryFacts } from '../../shared/record/ledger.js';
+import type { Amount, LeftHolder, Leftover, MemoryFacts } from '../../shared/record/ledger.js';
 import { compareAmounts, isOverLeakLimit, sumOf } from '../../shared/record/ledger.js';
 import { groupBy } from '../../shared/text/group.js';
 import { describeMoment, type Naming } from './holders.js';
@@ -22,7 +22,7 @@ export type PytestEnd = {
 };
 
 /** The parts of one unit are held to the limit together. */
-type Unit = { parts: Left[][]; process?: Leftover['process'] };
+type Unit = { parts: Left[][]; amount: Amount; process?: Leftover['process'] };
 
 /** Nothing is looked at without a limit. `pytest` is absent under exec. */
 export function findLeftovers(
@@ -32,9 +32,9 @@ export function findLeftovers(
   naming: Naming,
 ): MemoryFacts['leftovers'] {
   if (limitBytes === undefined) return { isWhole: true, owners: [] };
-  const units = (pytest ? listTests(ledgers, pytest) : ledgers.map(describeProcess))
-    .map((unit) => ({ ...unit, amount: sumOf(unit.parts.flat()) }))
-    .sort((a, b) => compareAmounts(a.amount, b.amount));
+  const units = (pytest ? listTests(ledgers, pytest) : ledgers.map(describeProcess)).sort((a, b) =>
+    compareAmounts(a.amount, b.amount),
+  );
   const owners = units
     .filter(({ amount }, rank) => rank < MOST_WITHIN_LIMIT || isOverLeakLimit(amount, limitBytes))
     .flatMap(({ parts, process }) => parts.map((part) => describePart(part, process, naming)));
@@ -57,17 +57,22 @@ function listTests(ledgers: readonly Ledger[], { processIds, endNs = Infinity }:
     return isLeftRunning ? listHeldSince(ledger, endNs).map((each) => ({ ...each, isRunning: true })) : [];
   });
   return groupByOwner(left).map((members) => {
-    if (members[0]?.holder.owner?.kind === 'test') return { parts: [members] };
-    // Under xdist each worker imports modules and sets wider fixtures up for itself. The one that left most stands for them.
-    const byProcess = [...groupBy(members, ({ ledger }) => ledger).values()];
-    return { parts: byProcess.sort((a, b) => compareAmounts(sumOf(a), sumOf(b))).slice(0, 1) };
+    const part = members[0]?.holder.owner?.kind === 'test' ? members : selectLargestProcess(members);
+    return { parts: [part], amount: sumOf(part) };
   });
+}
+
+/** Under xdist each worker imports modules and sets wider fixtures up for itself. The one that left most stands for them. */
+function selectLargestProcess(left: readonly Left[]): Left[] {
+  const byProcess = [...groupBy(left, ({ ledger }) => ledger).values()];
+  return byProcess.sort((a, b) => compareAmounts(sumOf(a), sumOf(b)))[0] ?? [];
 }
 
 function describeProcess(ledger: Ledger, number: number): Unit {
   const { mainEndNs, exited, goneNs } = ledger;
   const end = exited || mainEndNs ? 'exited' : goneNs === Infinity ? 'running' : 'died';
-  return { parts: groupByOwner(listLeftAtEnd(ledger)), process: { number, command: formatProcess(ledger), end } };
+  const left = listLeftAtEnd(ledger);
+  return { parts: groupByOwner(left), amount: sumOf(left), process: { number, command: formatProcess(ledger), end } };
 }
 
 /** Python shuts down by releasing every object, so what such a process had at its exit says nothing. */
@@ -77,7 +82,7 @@ export function hasMissedEnd({ exited, mainEndNs, changeCount, stacks }: Ledger)
 
 /** A test's phases count as one owner. */
 function groupByOwner(left: readonly Left[]): Left[][] {
-  return [...groupBy(left, ({ holder: { owner } }) => owner && `${owner.kind} ${owner.name}`).values()];
+  return [...groupBy(left, ({ holder: { owner } }) => owner?.name).values()];
 }
 
 function describePart(part: readonly Left[], process: Leftover['process'], naming: Naming): Leftover {

@@ -113,17 +113,18 @@ export const UNKNOWN_HOLDER: Holder = { stack: 0, api: '', isIdle: false, memory
 
 /** The same ledger with only one kind of memory in it. Every reducer works on such a view. */
 export function selectMemory(ledger: Ledger, memory: Memory): Ledger {
-  const indexes: number[] = [];
-  const hasAny = ledger.holders.some((holder) => holder.memory === memory);
-  for (let index = 0; hasAny && index < ledger.changeCount; index++)
-    if (ledger.changeAt(index).holder.memory === memory) indexes.push(index);
-  return {
+  const view = {
     ...ledger,
     ranges: ledger.ranges.filter((range) => range.memory === memory),
     keepers: ledger.keepers.filter((walk) => walk.memory === memory),
-    changeCount: indexes.length,
-    changeAt: (index) => ledger.changeAt(indexes[index] ?? 0),
   };
+  const isOfKind = (holder: Holder): boolean => holder.memory === memory;
+  if (ledger.holders.every(isOfKind)) return view;
+  const indexes: number[] = [];
+  const hasAny = ledger.holders.some(isOfKind);
+  for (let index = 0; hasAny && index < ledger.changeCount; index++)
+    if (isOfKind(ledger.changeAt(index).holder)) indexes.push(index);
+  return { ...view, changeCount: indexes.length, changeAt: (index) => ledger.changeAt(indexes[index] ?? 0) };
 }
 
 export function listNotes(ledgers: readonly Ledger[], wanted: string): string[] {

@@ -1,8 +1,9 @@
 // Decodes the ledger that probe-cpp/ledger/format.h describes.
 
+import { viewOf } from '../../shared/files/read.js';
 import type { Change, Contents, FailureRecord, Holder, Ledger } from './model.js';
 import { emptyContents, nameDevice, UNKNOWN_HOLDER } from './model.js';
-import { forEachRecord, HEAD_BYTES, readLong, readPadded, viewOf } from './records.js';
+import { forEachRecord, HEAD_BYTES, readLong, readPadded } from './records.js';
 
 export const LEDGER_VERSION = 2;
 export const HEADER_BYTES = 160;

@@ -23,7 +23,14 @@ export function sumOverTime(ledgers: readonly Ledger[]): Totals {
   const steps = new Float64Array(FIELDS * most);
   let count = 0;
   const add = (timeNs: number, { bytes = 0, takenBytes = 0, pools = 0, below = 0, above = 0 }: Step): void => {
-    if (timeNs !== Infinity) steps.set([timeNs, bytes, takenBytes, pools, below, above], FIELDS * count++);
+    if (timeNs === Infinity) return;
+    const at = FIELDS * count++;
+    steps[at] = timeNs;
+    steps[at + 1] = bytes;
+    steps[at + 2] = takenBytes;
+    steps[at + 3] = pools;
+    steps[at + 4] = below;
+    steps[at + 5] = above;
   };
   for (const ledger of ledgers) listSteps(ledger, add);
 

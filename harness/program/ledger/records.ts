@@ -23,11 +23,6 @@ export function checkOf(bytes: Buffer, at: number, size: number): number {
   return check;
 }
 
-/** Every reducer decodes every change, and a DataView reads several times as fast as a Buffer. */
-export function viewOf(bytes: Buffer): DataView {
-  return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-}
-
 /** A signed 64-bit field. It is exact up to 2^53, which in nanoseconds is 104 days. */
 export function readLong(view: DataView, at: number): number {
   return view.getUint32(at, true) + view.getInt32(at + 4, true) * 2 ** 32;

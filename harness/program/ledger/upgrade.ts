@@ -1,11 +1,12 @@
 // Decodes version 1 of the ledger, which release 0.2 wrote. It had pinned memory only, and no caches or steps.
 
+import { viewOf } from '../../shared/files/read.js';
 import { parseOwner } from '../../shared/upgrade/ledger-facts.js';
 import { parseStoredTest } from '../trace/upgrade.js';
 import type { Change, Holder } from './model.js';
 import { emptyContents, UNKNOWN_HOLDER } from './model.js';
 import type { ParsedLedger } from './parse.js';
-import { forEachRecord, HEAD_BYTES, readLong, readPadded, viewOf } from './records.js';
+import { forEachRecord, HEAD_BYTES, readLong, readPadded } from './records.js';
 
 export const VERSION_1_HEADER_BYTES = 128;
 const HEADER = { startNs: 24, exitNs: 32, seenAliveNs: 40, dropped: 48, failedFrees: 64, thinnedUntilNs: 72, name: 80 };

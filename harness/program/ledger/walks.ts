@@ -70,8 +70,12 @@ export class ProcessWalks {
     // A walk that ran out of time must not hide a good one behind it.
     const good = this.all.filter((walk) => measureReach(walk) >= 0.5);
     const [best] = [...new Set([...findNeighbours(good), ...findNeighbours(this.all)])]
-      .flatMap((walk) => (walk ? { ...walk, isStale: this.#hasFallen(walk, timeNs) } : []))
-      .map((walk) => ({ walk, worth: (measureLikeness(walk, inUse) * measureReach(walk)) / (walk.isStale ? 2 : 1) }))
+      .flatMap((walk) => {
+        const worth = walk ? measureLikeness(walk, inUse) * measureReach(walk) : 0;
+        if (!walk || worth < LEAST_WORTH) return [];
+        const isStale = this.#hasFallen(walk, timeNs);
+        return { walk: { ...walk, isStale }, worth: isStale ? worth / 2 : worth };
+      })
       .filter(({ worth }) => worth >= LEAST_WORTH)
       .sort((a, b) => b.worth - a.worth || Math.abs(a.walk.timeNs - timeNs) - Math.abs(b.walk.timeNs - timeNs));
     return best?.walk;

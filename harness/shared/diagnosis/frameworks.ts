@@ -208,7 +208,7 @@ export function listSwitches({ stacks }: LedgerFacts, pins: readonly Pin[]): str
 }
 
 /** A pin, or a block from a cache. `stack` is an index into the ledger's stacks. */
-type Pin = {
+export type Pin = {
   stack?: number | undefined;
   api?: string | undefined;
   cache?: string | undefined;

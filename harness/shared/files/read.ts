@@ -43,3 +43,8 @@ export function readStart(path: string, maxBytes: number): Buffer {
     closeSync(file);
   }
 }
+
+/** A DataView reads numbers several times as fast as a Buffer. */
+export function viewOf(bytes: Buffer): DataView {
+  return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+}

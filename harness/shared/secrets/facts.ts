@@ -10,6 +10,9 @@ import type { Redactor } from './redactor.js';
 const NOT_THE_PROGRAMS = ['api', 'apis', 'signal'];
 
 export function hideInFacts(redactor: Redactor, facts: Facts): Facts {
+  // Most runs have nothing to hide, and one search tells that in a fraction of the time.
+  const allTexts = [...collectTexts(facts)].join('\n');
+  if (redactor.hide(allTexts) === allTexts) return facts;
   const { knownCount } = redactor;
   // Most texts recur thousands of times, as a frame's file does.
   const known = new Map<string, string>();
@@ -21,6 +24,13 @@ export function hideInFacts(redactor: Redactor, facts: Facts): Facts {
   const hidden = mapTexts(factsSchema, facts, hide) as Facts;
   // A test's message may itself ask for a mask.
   return redactor.knownCount > knownCount ? hideInFacts(redactor, hidden) : hidden;
+}
+
+function collectTexts(value: unknown, texts = new Set<string>()): Set<string> {
+  if (typeof value === 'string') texts.add(value);
+  else if (typeof value === 'object' && value !== null)
+    for (const each of Object.values(value)) collectTexts(each, texts);
+  return texts;
 }
 
 /** Every free text, in fields added later too. Words from a list and names of a fixed form keep their meaning. */
