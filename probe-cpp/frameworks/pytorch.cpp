@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "../hooks/hooks.h"
+#include "../os/hot.h"
 #include "../tracer/blocks.h"
 #include "../tracer/process.h"
 #include "abi.h"
@@ -33,7 +34,7 @@ BlockFields readBlock(const void* context) {
   return fields;
 }
 
-void releaseBlock(void* context) {
+PINPROBE_HOT void releaseBlock(void* context) {
   if (context) tracer::returnBlock(readBlock(context).address);
   originalDeleter(context);
 }
@@ -80,11 +81,11 @@ const char* watchAllocator(void* allocator, void* c10) {
 
 }  // namespace
 
-void beginRequest() { tracer::setRequestingCache(metWrongBlock ? nullptr : kCacheName); }
+PINPROBE_HOT void beginRequest() { tracer::setRequestingCache(metWrongBlock ? nullptr : kCacheName); }
 
-void endRequest() { tracer::setRequestingCache(nullptr); }
+PINPROBE_HOT void endRequest() { tracer::setRequestingCache(nullptr); }
 
-void recordBlock(DataPtr& block, size_t askedBytes) {
+PINPROBE_HOT void recordBlock(DataPtr& block, size_t askedBytes) {
   if (!block.data || metWrongBlock) return;
   const uint64_t address = reinterpret_cast<uintptr_t>(block.data);
   const BlockFields fields =

@@ -28,7 +28,7 @@ Object* takeGpuBlock(Object*, Object* arguments) {
   unsigned long long address = 0, bytes = 0;
   unsigned holder = 0;
   if (!python.PyArg_ParseTuple(arguments, "KKI", &address, &bytes, &holder)) return nullptr;
-  const auto take = [&](tracer::Holdings& holdings) -> const tracer::Changes& {
+  const auto take = [&](tracer::Holdings& holdings) -> tracer::Changes& {
     return holdings.takeGpuBlock({address, bytes, bytes, holder});
   };
   tracer::withTrace([&](tracer::Trace& trace) { trace.account.record(ledger::Type::Change, take); });

@@ -4,6 +4,7 @@
 #include <new>
 
 #include "../journal/journal.h"
+#include "../os/hot.h"
 #include "thin.h"
 
 namespace pinprobe::ledger {
@@ -33,7 +34,7 @@ bool File::open(const std::string& path, std::string_view processName, size_t th
   return true;
 }
 
-bool File::append(std::string_view records) {
+PINPROBE_HOT bool File::append(std::string_view records) {
   // It moves on early: by the time of an OOM the process may have no descriptor or address space left to do so.
   const auto fits = [&](size_t room) { return sizeof(Header) + length_ + records.size() <= room; };
   if (!fits(region_.size / 4 * 3) && appendsUntilRetry_-- == 0) {

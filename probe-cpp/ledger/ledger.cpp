@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "../journal/journal.h"
+#include "../os/hot.h"
 #include "records.h"
 
 namespace pinprobe::ledger {
@@ -39,11 +40,11 @@ template <typename Record>
 bool Ledger::publish(Type type, const Record& record, std::string_view text) {
   pending_.clear();
   appendRecord(pending_, type, record, text);
-  return publishPending();
+  return append(pending_);
 }
 
-bool Ledger::publishPending() {
-  if (file.append(pending_)) return true;
+PINPROBE_HOT bool Ledger::append(std::string_view records) {
+  if (file.append(records)) return true;
   ++file.header().dropped;
   return false;
 }
@@ -78,16 +79,15 @@ void Ledger::note(std::string_view key, std::string_view value) {
   if (isNew) publish(Type::Note, Head{}, *line);
 }
 
-uint64_t Ledger::recordChanges(Type type, const std::vector<Change>& changes) {
-  if (changes.empty()) return latestNs_;
+PINPROBE_HOT uint64_t Ledger::recordChanges(Type type, Change* changes, size_t count) {
+  if (count == 0) return latestNs_;
   const uint64_t timeNs = nextTimeNs();
-  pending_.clear();
-  for (Change change : changes) {
-    change.timeNs = timeNs;
-    change.step = static_cast<uint32_t>(file.header().steps.load(std::memory_order_relaxed));
-    appendRecord(pending_, type, change);
+  for (Change* change = changes; change != changes + count; ++change) {
+    change->timeNs = timeNs;
+    change->step = static_cast<uint32_t>(file.header().steps.load(std::memory_order_relaxed));
+    sealRecord(change, type, sizeof(Change));
   }
-  publishPending();
+  append({reinterpret_cast<const char*>(changes), count * sizeof(Change)});
   return timeNs;
 }
 

@@ -19,8 +19,11 @@ class Ledger {
 
   // The same note is written only once.
   void note(std::string_view key, std::string_view value);
-  // What one call changed. It fills in their time and step, and returns the time.
-  uint64_t recordChanges(Type type, const std::vector<Change>& changes);
+  // What one call changed. It fills in their heads, time and step, and returns the time.
+  template <typename Changes>
+  uint64_t recordChanges(Type type, Changes&& changes) {
+    return recordChanges(type, changes.data(), changes.size());
+  }
   // It fills in the time, and returns it.
   uint64_t recordFailure(Type type, FailedCall failure);
   void recordSessionEnd();
@@ -39,10 +42,11 @@ class Ledger {
     bool operator()(const Holder& one, const Holder& other) const;
   };
 
+  uint64_t recordChanges(Type type, Change* changes, size_t count);
   uint64_t nextTimeNs();
   template <typename Record>
   bool publish(Type type, const Record& record, std::string_view text = {});
-  bool publishPending();
+  bool append(std::string_view records);
 
   std::unordered_map<std::string, uint32_t> texts_;
   std::unordered_map<uint64_t, uint32_t> stacks_;  // by caller and frame

@@ -11,6 +11,18 @@ namespace pinprobe::ledger {
 
 constexpr size_t kLongestText = 32000;
 
+// Fills in the head of a record that is otherwise complete.
+inline void sealRecord(void* record, Type type, size_t size) {
+  Head head{2166136261u, type, static_cast<uint16_t>(size)};
+  std::memcpy(record, &head, sizeof head);
+  for (size_t at = sizeof head.check; at < size; at += 4) {
+    uint32_t word;
+    std::memcpy(&word, static_cast<char*>(record) + at, 4);
+    head.check = (head.check ^ word) * 16777619u;
+  }
+  std::memcpy(record, &head, sizeof head);
+}
+
 // Appends a record that starts with `fixed`, whose head it fills in, and goes on with `text`.
 void appendBytes(std::string& records, Type type, std::string_view fixed, std::string_view text);
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstdio>
 
+#include "../os/hot.h"
 #include "../os/os.h"
 #include "lines.h"
 #include "python_layout.h"
@@ -83,7 +84,7 @@ void addString(const Python& python, std::string& line, const char* string, size
 
 // Calls `visit(python, frame, code)` from the innermost frame on. False when the frames cannot be read.
 template <typename Visit>
-bool forEachFrame(Visit visit) {
+PINPROBE_HOT bool forEachFrame(Visit visit) {
   const Python* const found = foundPython;
   if (!found || found->problem || metWrongFrame) return false;
   const Python& python = *found;
@@ -165,7 +166,7 @@ bool addPythonFrames(std::string& lines) {
 }
 
 // Code that was freed leaves its address to other code, so the file's name counts too.
-uint64_t fingerprint() {
+PINPROBE_HOT uint64_t fingerprint() {
   uint64_t hash = 0;
   const auto mix = [&](uint64_t value) { hash = mixHash(hash, value); };
   bool hasPlainNames = true;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "../os/hot.h"
 #include "../stack/stack.h"
 #include "../stack/system.h"
 
@@ -58,20 +59,26 @@ uint32_t Account::findIdleHolder(const char* cache) {
   return enterIdleHolder(cache);
 }
 
-void Account::takeBlock(const char* cache, Extent block, uint64_t askedBytes) {
+PINPROBE_HOT void Account::takeBlock(const char* cache, Extent block, uint64_t askedBytes) {
   const uint32_t holder = recallHolder(stack::fingerprint(), stack::capture, {nullptr, cache, ledger::Memory::Pinned});
   header().steps.fetch_add(1, std::memory_order_relaxed);
   const Guard guard(lock_);
   const CacheBlocks::Block taken{block.address, block.bytes, askedBytes, holder};
-  ledger_.recordChanges(ledger::Type::Change, holdings_.takeBlock(taken, enterIdleHolder(cache)));
+  if (std::optional<Handover> handover = holdings_.takeBlockAgain(taken)) {
+    ledger_.recordChanges(ledger::Type::Change, *handover);
+  } else {
+    ledger_.recordChanges(ledger::Type::Change, holdings_.takeBlock(taken, enterIdleHolder(cache)));
+  }
 }
 
-void Account::returnBlock(uint64_t address) {
+PINPROBE_HOT void Account::returnBlock(uint64_t address) {
   const Guard guard(lock_);
-  const Changes& changes = holdings_.returnBlock(address);
-  // A block that is not known may have gone with its context.
-  if (changes.empty()) ledger_.recordChanges(ledger::Type::GivenUp, unfreed_.giveUp(address));
-  ledger_.recordChanges(ledger::Type::Change, changes);
+  if (std::optional<Handover> handover = holdings_.returnBlock(address)) {
+    ledger_.recordChanges(ledger::Type::Change, *handover);
+  } else {
+    // A block that is not known may have gone with its context.
+    ledger_.recordChanges(ledger::Type::GivenUp, unfreed_.giveUp(address));
+  }
 }
 
 void Account::giveToCache(const char* cache, uint64_t address) {
@@ -169,7 +176,7 @@ void Account::giveUp(uint64_t address, bool hasShutDown) {
 }
 
 // By a loop's next step, the processor's caches have lost these tables, so each further lookup costs a microsecond.
-uint32_t Account::recallHolder(uint64_t fingerprint, Capture capture, const Source& source) {
+PINPROBE_HOT uint32_t Account::recallHolder(uint64_t fingerprint, Capture capture, const Source& source) {
   uint64_t key = stack::mixHash(fingerprint, countOwnerChanges());
   key = stack::mixHash(key, reinterpret_cast<uintptr_t>(source.api ? source.api : source.cache));
   key = stack::mixHash(key, uint64_t{static_cast<uint32_t>(source.device)} << 8 | static_cast<uint8_t>(source.memory));
@@ -213,9 +220,7 @@ uint32_t Account::enterHolder(uint32_t stack, const Owner& owner, const Source& 
 }
 
 uint32_t Account::enterIdleHolder(const char* cache) {
-  uint32_t& holder = idleHolders_[cache];
-  if (holder == 0) holder = enterHolder(0, {ledger::OwnerKind::Cache, ""}, {nullptr, cache, ledger::Memory::Pinned});
-  return holder;
+  return enterHolder(0, {ledger::OwnerKind::Cache, ""}, {nullptr, cache, ledger::Memory::Pinned});
 }
 
 }  // namespace pinprobe::tracer

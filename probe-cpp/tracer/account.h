@@ -99,8 +99,7 @@ class Account {
   ledger::Ledger ledger_;
   ledger::Neighbours neighbours_;
   std::unordered_map<uint64_t, uint32_t> stackByFingerprint_;
-  std::map<const char*, uint32_t> idleHolders_;  // by the address of the cache's name
-  RecentHolder recentHolders_[256] = {};
+  RecentHolder recentHolders_[64] = {};
 };
 
 // `STEM-PID.bin`, or `STEM-PID-2.bin` and so on where an earlier process had the same id.

@@ -1,5 +1,6 @@
 #include "blocks.h"
 
+#include "../os/hot.h"
 #include "trace.h"
 
 namespace pinprobe::tracer {
@@ -17,11 +18,11 @@ void noteCache(const char* cache, std::string_view problem) {
   withTrace([&](Trace& trace) { trace.account.noteCache(cache, problem); });
 }
 
-void takeBlock(const char* cache, Extent block, uint64_t askedBytes) {
+PINPROBE_HOT void takeBlock(const char* cache, Extent block, uint64_t askedBytes) {
   withTrace([&](Trace& trace) { trace.account.takeBlock(cache, block, askedBytes); });
 }
 
-void returnBlock(uint64_t address) {
+PINPROBE_HOT void returnBlock(uint64_t address) {
   withTrace([&](Trace& trace) { trace.account.returnBlock(address); });
 }
 

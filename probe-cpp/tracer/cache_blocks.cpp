@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "../os/hot.h"
+
 namespace pinprobe::tracer {
 namespace {
 
@@ -12,6 +14,10 @@ auto findHolding(Map& map, uint64_t address) {
   if (found == map.begin()) return map.end();
   --found;
   return address - found->first < found->second.bytes ? found : map.end();
+}
+
+void addHandover(Changes& changes, const Handover& handover) {
+  for (const ledger::Change& change : handover) addChange(changes, change);
 }
 
 }  // namespace
@@ -36,9 +42,10 @@ bool CacheBlocks::removeBuffer(uint64_t address, Changes& changes) {
   const auto found = buffers_.find(address);
   if (found == buffers_.end()) return false;
   Buffer& buffer = found->second;
-  for (auto block = blocks_.lower_bound(address); block != blocks_.end() && block->first - address < buffer.bytes;) {
-    takeBack(block->second, buffer, changes);
-    block = blocks_.erase(block);
+  for (auto slot = slots_.lower_bound(address); slot != slots_.end() && slot->first - address < buffer.bytes;) {
+    slot->second.buffer = &buffer;
+    if (slot->second.isTaken) addHandover(changes, move(slot->second));
+    slot = slots_.erase(slot);
   }
   addChange(changes, {{}, 0, buffer.idleHolder, 0, address, -static_cast<int64_t>(buffer.bytes), 0, -1, 0});
   idleBytes_ -= buffer.bytes;
@@ -52,40 +59,53 @@ void CacheBlocks::take(Block block, Changes& changes) {
   const auto found = findHolding(buffers_, block.address);
   if (found == buffers_.end()) return;
   Buffer& buffer = found->second;
-  Block& known = blocks_[block.address];
+  Slot& slot = slots_[block.address];
+  slot.buffer = &buffer;
+  slot.roomBytes = found->first + buffer.bytes - block.address;
   // A cache hands a block out only after it has come back, even if we were not told.
-  takeBack(known, buffer, changes);
-  block.bytes = std::min({block.bytes, found->first + buffer.bytes - block.address, buffer.idleBytes});
+  if (slot.isTaken) addHandover(changes, move(slot));
+  block.bytes = std::min({block.bytes, slot.roomBytes, buffer.idleBytes});
   block.askedBytes = std::min(block.askedBytes, block.bytes);
-  if (block.bytes > 0) move(known = block, buffer, 1, changes);
+  slot.block = block;
+  if (block.bytes > 0) addHandover(changes, move(slot));
 }
 
-void CacheBlocks::giveBack(uint64_t address, Changes& changes) {
-  const auto block = blocks_.find(address);
-  if (block != blocks_.end()) takeBack(block->second, findHolding(buffers_, address)->second, changes);
+PINPROBE_HOT std::optional<Handover> CacheBlocks::takeAgain(const Block& block) {
+  const auto found = slots_.find(block.address);
+  if (found == slots_.end()) return std::nullopt;
+  Slot& slot = found->second;
+  const bool fits = block.bytes <= std::min(slot.roomBytes, slot.buffer->idleBytes) && block.askedBytes <= block.bytes;
+  if (slot.isTaken || !fits || block.bytes == 0) return std::nullopt;
+  slot.block = block;
+  return move(slot);
 }
 
-void CacheBlocks::takeBack(Block& block, Buffer& buffer, Changes& changes) {
-  if (block.bytes > 0) move(block, buffer, -1, changes);
-  block.bytes = 0;
+PINPROBE_HOT std::optional<Handover> CacheBlocks::giveBack(uint64_t address) {
+  const auto found = slots_.find(address);
+  if (found == slots_.end() || !found->second.isTaken) return std::nullopt;
+  return move(found->second);
 }
 
 // The idle holder counts the buffers that have any idle part.
-void CacheBlocks::move(const Block& block, Buffer& buffer, int sign, Changes& changes) {
+PINPROBE_HOT Handover CacheBlocks::move(Slot& slot) {
+  const Block& block = slot.block;
+  Buffer& buffer = *slot.buffer;
+  slot.isTaken = !slot.isTaken;
+  const int sign = slot.isTaken ? 1 : -1;
   const int64_t bytes = sign * static_cast<int64_t>(block.bytes);
   const int64_t roundingBytes = sign * static_cast<int64_t>(block.bytes - block.askedBytes);
   const int hadIdlePart = buffer.idleBytes > 0;
   buffer.idleBytes -= static_cast<uint64_t>(bytes);
   idleBytes_ -= static_cast<uint64_t>(bytes);
   const int hasIdlePart = buffer.idleBytes > 0;
-  addChange(changes, {{}, 0, buffer.idleHolder, 0, block.address, -bytes, 0, hasIdlePart - hadIdlePart, 0});
-  addChange(changes, {{}, 0, block.holder, 0, block.address, bytes, roundingBytes, sign, 0});
+  return {{{{}, 0, buffer.idleHolder, 0, block.address, -bytes, 0, hasIdlePart - hadIdlePart, 0},
+           {{}, 0, block.holder, 0, block.address, bytes, roundingBytes, sign, 0}}};
 }
 
 std::vector<HeldBlock> CacheBlocks::listBlocks() const {
   std::vector<HeldBlock> extents;
-  for (const auto& [address, block] : blocks_) {
-    if (block.bytes > 0) extents.push_back({address, block.bytes, block.holder});
+  for (const auto& [address, slot] : slots_) {
+    if (slot.isTaken) extents.push_back({address, slot.block.bytes, slot.block.holder});
   }
   return extents;
 }

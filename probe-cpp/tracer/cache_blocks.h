@@ -2,7 +2,9 @@
 // usually one block, but a cache may carve a large one up. The caller does the locking.
 #pragma once
 
+#include <array>
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "../ledger/format.h"
@@ -11,6 +13,8 @@
 namespace pinprobe::tracer {
 
 using Changes = std::vector<ledger::Change>;
+// A block changes hands: the change of its cache's idle memory, and that of its holder.
+using Handover = std::array<ledger::Change, 2>;
 
 // Merges it into a recent change of the same holder. The end of a context may release a million buffers.
 void addChange(Changes& changes, const ledger::Change& change);
@@ -30,7 +34,10 @@ class CacheBlocks {
 
   // A block is cut down to what its buffer has left.
   void take(Block block, Changes& changes);
-  void giveBack(uint64_t address, Changes& changes);
+  // The same in fewer steps, for a block that has come back before and still fits. Otherwise it does nothing.
+  std::optional<Handover> takeAgain(const Block& block);
+  // Nothing for a block that is not handed out.
+  std::optional<Handover> giveBack(uint64_t address);
 
   std::vector<HeldBlock> listBlocks() const;
   uint64_t idleBytes() const { return idleBytes_; }
@@ -40,13 +47,18 @@ class CacheBlocks {
     uint64_t bytes, idleBytes;
     uint32_t idleHolder;
   };
-  void takeBack(Block& block, Buffer& buffer, Changes& changes);
-  // `sign` is 1 to hand the block out, and -1 to take it back.
-  void move(const Block& block, Buffer& buffer, int sign, Changes& changes);
+  // Where a block is, or was. It stays while its buffer does, because a loop soon takes the block again.
+  struct Slot {
+    Block block;
+    Buffer* buffer;
+    uint64_t roomBytes;  // up to the buffer's end
+    bool isTaken;
+  };
+  // Hands the block out, or takes it back if it is taken.
+  Handover move(Slot& slot);
 
   std::map<uint64_t, Buffer> buffers_;  // both by address
-  // A block that has come back stays here with no bytes, because a loop soon takes it again.
-  std::map<uint64_t, Block> blocks_;
+  std::map<uint64_t, Slot> slots_;
   uint64_t idleBytes_ = 0;
 };
 

@@ -8,7 +8,7 @@ namespace pinprobe::tracer {
 
 using ledger::Memory;
 
-const Changes& Holdings::apply(const Decoded& call, const Success& success) {
+Changes& Holdings::apply(const Decoded& call, const Success& success) {
   changes_.clear();
   Holding made{Holding::Buffer, call.entry.api, call.entry.bytes, call.memory.value_or(Memory::Pinned), success.holder};
   switch (call.effect) {
@@ -101,7 +101,7 @@ void Holdings::applyToPhysical(const Decoded& call, const Success& success) {
   }
 }
 
-const Changes& Holdings::endContext(cu::Context context, uint64_t sequence) {
+Changes& Holdings::endContext(cu::Context context, uint64_t sequence) {
   changes_.clear();
   for (auto at = buffers_.begin(); at != buffers_.end();) {
     const auto buffer = at++;
@@ -163,22 +163,16 @@ void Holdings::noteChange(const Holding& holding, int sign) {
   if (sign > 0) growth_.notePin(pinnedBytes_, createdPools_);
 }
 
-const Changes& Holdings::giveToCache(uint64_t address, uint32_t idleHolder) {
+Changes& Holdings::giveToCache(uint64_t address, uint32_t idleHolder) {
   changes_.clear();
   moveToCache(address, idleHolder);
   return changes_;
 }
 
-const Changes& Holdings::takeBlock(const CacheBlocks::Block& block, uint32_t idleHolder) {
+Changes& Holdings::takeBlock(const CacheBlocks::Block& block, uint32_t idleHolder) {
   changes_.clear();
   moveToCache(block.address, idleHolder);
   caches_.take(block, changes_);
-  return changes_;
-}
-
-const Changes& Holdings::returnBlock(uint64_t address) {
-  changes_.clear();
-  caches_.giveBack(address, changes_);
   return changes_;
 }
 
@@ -199,7 +193,7 @@ void Holdings::moveToCache(uint64_t address, uint32_t idleHolder) {
   caches_.take({buffer.address, carvedBytes, carvedBytes, buffer.holder}, changes_);
 }
 
-const Changes& Holdings::giveToGpuCache(uint64_t address, uint32_t idleHolder) {
+Changes& Holdings::giveToGpuCache(uint64_t address, uint32_t idleHolder) {
   changes_.clear();
   const auto buffer = buffers_.find(address);
   const auto mapping = mappings_.find(address);
@@ -213,7 +207,7 @@ const Changes& Holdings::giveToGpuCache(uint64_t address, uint32_t idleHolder) {
   return changes_;
 }
 
-const Changes& Holdings::takeGpuBlock(const CacheBlocks::Block& block) {
+Changes& Holdings::takeGpuBlock(const CacheBlocks::Block& block) {
   changes_.clear();
   gpuCaches_.take(block, changes_);
   return changes_;

@@ -29,19 +29,20 @@ struct Success {
 class Holdings {
  public:
   // These return what changed, which stays valid until the next call of one of them.
-  const Changes& apply(const Decoded& call, const Success& success);
+  Changes& apply(const Decoded& call, const Success& success);
   // A context takes with it the buffers and registrations that it had before call number `sequence`. Pools and their
   // buffers stay.
-  const Changes& endContext(cu::Context context, uint64_t sequence);
+  Changes& endContext(cu::Context context, uint64_t sequence);
   // The buffer that holds this address now belongs to a framework's cache, and all of it is idle.
-  const Changes& giveToCache(uint64_t address, uint32_t idleHolder);
+  Changes& giveToCache(uint64_t address, uint32_t idleHolder);
   // Nothing changes for a block that lies in no known buffer.
-  const Changes& takeBlock(const CacheBlocks::Block& block, uint32_t idleHolder);
-  const Changes& returnBlock(uint64_t address);
+  Changes& takeBlock(const CacheBlocks::Block& block, uint32_t idleHolder);
+  std::optional<Handover> takeBlockAgain(const CacheBlocks::Block& block) { return caches_.takeAgain(block); }
+  std::optional<Handover> returnBlock(uint64_t address) { return caches_.giveBack(address); }
 
   // The same for the allocation of GPU memory that starts at this address, and for a block in such an allocation.
-  const Changes& giveToGpuCache(uint64_t address, uint32_t idleHolder);
-  const Changes& takeGpuBlock(const CacheBlocks::Block& block);
+  Changes& giveToGpuCache(uint64_t address, uint32_t idleHolder);
+  Changes& takeGpuBlock(const CacheBlocks::Block& block);
 
   // The caches' blocks that are handed out, and the buffers outside any cache.
   std::vector<HeldBlock> listInUse(ledger::Memory memory) const;

@@ -15,6 +15,7 @@
 #include "../hooks/hooks.h"
 #include "../inspector/inspector.h"
 #include "../os/export.h"
+#include "../os/hot.h"
 #include "../stack/stack.h"
 #include "libraries.h"
 #include "process.h"
@@ -95,19 +96,21 @@ void startTracing() {
 
 }  // namespace
 
-CallInFlight enterCall(const CallType& type, const void* parameters, const CallSite& site) {
+PINPROBE_HOT CallInFlight enterCall(const CallType& type, const void* parameters, const CallSite& site) {
+  if (Trace* const trace = ownTrace; trace && trace->countPlainSynchronize(type)) return {};
   if (!ownTrace) openForkedTrace();
   CallInFlight flight;
   withTrace([&](Trace& trace) {
     // In a forked child, the loader's lock may be held by a thread that did not come along.
-    if (type.isMemoryCall && !type.isSynchronize && !isForked) lookAtNewLibraries(trace);
+    if (type.isMemoryCall && !isForked) lookAtNewLibraries(trace);
     flight = trace.enter(type, parameters, site);
   });
   return flight;
 }
 
-void exitCall(const CallType& type, const void* parameters, const CallInFlight& flight, cu::Status status,
-              const CallSite& site) {
+PINPROBE_HOT void exitCall(const CallType& type, const void* parameters, const CallInFlight& flight, cu::Status status,
+                           const CallSite& site) {
+  if (flight.sequence == 0 && status != cu::kOutOfMemory) return;
   withTrace([&](Trace& trace) { trace.exit(type, parameters, flight, status, site); });
 }
 

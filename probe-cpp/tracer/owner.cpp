@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "../journal/journal.h"
+#include "../os/hot.h"
 
 namespace pinprobe::tracer {
 namespace {
@@ -94,7 +95,7 @@ Owner findOwner() {
   return hasOwnerFromPlugin() ? ownerFromPlugin : parseTest(readRunningTest());
 }
 
-uint64_t countOwnerChanges() {
+PINPROBE_HOT uint64_t countOwnerChanges() {
   if (readsEnvironment) {
     const std::lock_guard<std::mutex> guard(*ownerLock);
     if (!hasOwnerFromPlugin() && journal::monotonicNs() - testReadNs >= rereadAfterNs) readRunningTest();

@@ -112,6 +112,7 @@ CallInFlight Trace::enter(const CallType& type, const void* parameters, const Ca
     // A capture that went wrong ends too, with an error.
     account.withHoldings([&](Holdings& holdings) { holdings.endCapture(call.stream); });
   }
+  if (call.stream != 0 && call.effect != Effect::Synchronize) hasUsedStreams_ = true;
   if (wall_.limit() && call.size) {
     account.withHoldings([&](Holdings& holdings) {
       if (!holdings.takes(call)) return;
@@ -135,7 +136,6 @@ void Trace::startMeasuring(const Decoded& call, const CallSite& site, CallInFlig
 
 void Trace::exit(const CallType& type, const void* parameters, const CallInFlight& flight, cu::Status status,
                  const CallSite& site) {
-  if (flight.sequence == 0 && status != cu::kOutOfMemory) return;
   Decoded call = type.decode(parameters);
   const uint64_t made = status == cu::kSuccess && call.made ? *call.made : 0;
   // Other threads may have turned the ring while this call ran.
@@ -207,7 +207,7 @@ void Trace::recordSuccess(const Decoded& call, uint64_t made, const CallInFlight
     success.holder = cache ? account.findIdleHolder(cache) : account.identifyCaller(call, Memory::Pinned, findOwner());
     if (!cache) account.header().steps.fetch_add(1, std::memory_order_relaxed);
   }
-  const uint64_t timeNs = account.record(ledger::Type::Change, [&](Holdings& holdings) -> const Changes& {
+  const uint64_t timeNs = account.record(ledger::Type::Change, [&](Holdings& holdings) -> Changes& {
     wall_.leave(flight.admittedBytes);
     failures.noteRecoveries(journal, call, holdings);
     if (asksForGpuMemory(call, holdings)) failures.noteGpuRequest(journal, call, true, std::nullopt);

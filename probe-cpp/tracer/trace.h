@@ -46,7 +46,14 @@ class Trace {
   // `driver` is null in a forked child, whose counters and driver are not its own.
   static Trace* open(const Settings& settings, void* driver);
 
+  // True for a synchronize that cannot complete a free, which is then only counted. A loop may make one at every step.
+  bool countPlainSynchronize(const CallType& type) {
+    if (!type.isSynchronize || everyCall_ || hasUsedStreams_) return false;
+    account.header().steps.fetch_add(1, std::memory_order_relaxed);
+    return true;
+  }
   CallInFlight enter(const CallType& type, const void* parameters, const CallSite& site);
+  // For a call that enter() recorded, or that ran out of memory.
   void exit(const CallType& type, const void* parameters, const CallInFlight& flight, cu::Status status,
             const CallSite& site);
   // `sequence` is that of the call which ended it.
@@ -78,6 +85,7 @@ class Trace {
   void recordGauge(std::optional<cu::Device> wanted, uint64_t failureNs);
 
   const bool everyCall_;
+  std::atomic<bool> hasUsedStreams_{false};  // to allocate or free in a stream's order, or for a capture
   const std::string nvmlLibrary_ = os::readVariable("PINPROBE_NVML");
   std::atomic<uint64_t> oomCountAtReport_{0};
   std::optional<cu::Api> driver_;

@@ -7,6 +7,7 @@
 #include <new>
 #include <vector>
 
+#include "../../os/hot.h"
 #include "../../stack/system.h"
 
 // The personality routine of watchAllocate's frame. It never touches the context, which belongs to another unwinder.
@@ -22,7 +23,7 @@ namespace {
 using Allocate = DataPtr(void* allocator, size_t bytes);
 Allocate* originalAllocate = nullptr;
 
-DataPtr watchAllocate(void* allocator, size_t bytes) {
+PINPROBE_HOT DataPtr watchAllocate(void* allocator, size_t bytes) {
   // 0x1b: as a 32-bit offset.
   asm(".cfi_personality 0x1b, endPyTorchRequestOnUnwind");
   beginRequest();
