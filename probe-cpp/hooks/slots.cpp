@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "../os/hot.h"
 #include "call_slot.h"
 #include "hooks.h"
 
@@ -81,8 +82,8 @@ cu::Context findContextAtRisk(Ends ends, uint64_t firstArgument) {
 // While takeSlots checks that a hook fires.
 thread_local bool* firedInCheck = nullptr;
 
-[[maybe_unused]] cu::Status passOn(const Hook& hook, const std::array<uint64_t, 6>& arguments,
-                                   const StackArguments& onStack) {
+[[maybe_unused]] PINPROBE_HOT cu::Status passOn(const Hook& hook, const std::array<uint64_t, 6>& arguments,
+                                                const StackArguments& onStack) {
   if (firedInCheck) {
     *firedInCheck = true;
     return cu::kSuccess;

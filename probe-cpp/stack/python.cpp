@@ -54,7 +54,7 @@ bool passesSelfCheck(Python& python, void* library) {
 
 // As the interpreter ends, it frees the states of other threads, though not their frames. It says so first, so a
 // pointer that was read before it did is still good.
-const char* findTopFrame(const Python& python) {
+PINPROBE_HOT const char* findTopFrame(const Python& python) {
   const char* const state = python.isInitialized() ? python.threadState() : nullptr;
   const char* const top = state ? pointerAt(state, python.layout.thread.frame) : nullptr;
   std::atomic_thread_fence(std::memory_order_acquire);
@@ -172,10 +172,13 @@ PINPROBE_HOT uint64_t fingerprint() {
   bool hasPlainNames = true;
   const bool isReadable = forEachFrame([&](const Python& python, const char* frame, const char* code) {
     const PythonLayout& layout = python.layout;
-    // A subclass of str could have a __hash__ of its own.
+    // A string has its length and then its hash, which is -1 until something asks for it. A subclass of str is not
+    // asked, because it could have a __hash__ of its own.
     const char* const file = pointerAt(code, layout.code.file);
-    hasPlainNames &= typeOf(python, file) == python.stringType;
-    if (hasPlainNames) mix(static_cast<uint64_t>(python.hashString(file)));
+    auto fileHash = readAt<ptrdiff_t>(file, layout.objectHeader + 8);
+    if (fileHash == -1 && typeOf(python, file) == python.stringType) fileHash = python.hashString(file);
+    hasPlainNames &= fileHash != -1;
+    mix(static_cast<uint64_t>(fileHash));
     mix(reinterpret_cast<uintptr_t>(code));
     mix(readAt<uintptr_t>(code, layout.code.name));
     mix(readAt<uint32_t>(code, layout.code.firstLine));

@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <exception>
 
+#include "../os/hot.h"
 #include "account.h"
 #include "failures.h"
 #include "wall.h"
@@ -100,7 +101,7 @@ inline thread_local bool isInsideTracer = false;
 
 // Every entry into the tracer goes through this. It lets no exception out, and leaves errno as it was.
 template <typename Action>
-void withTrace(Action action) {
+PINPROBE_HOT void withTrace(Action action) {
   Trace* const trace = ownTrace;
   if (!trace || isInsideTracer) return;
   const int savedErrno = errno;

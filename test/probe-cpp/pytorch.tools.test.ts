@@ -160,6 +160,15 @@ for name in "a", "b":
   expect(held).toEqual({ 'in a test, b': [1, 0] });
 });
 
+test('code that is compiled again and again at one address is told apart by its file', async () => {
+  const { ledger } = await run(
+    'linux',
+    `${TORCH_FIRST}
+for index in range(50): exec(compile("torch.dropTensor(torch.makeTensor(8))", "cell%d.py" % index, "exec"))`,
+  );
+  expect(ledger.stacks.frames.filter((frame) => /cell\d+\.py$/.test(frame))).toHaveLength(50);
+});
+
 test('a reserve segment is carved up, and a large block is not rounded', async () => {
   const { held } = await run(
     'linux',
