@@ -54,9 +54,11 @@ function gnuLines({ dialect, system }: Pick<Compiler, 'dialect' | 'system'>, rec
     ...(linux ? ['-ldl', '-pthread'] : []),
     ...(versionScript ? [`-Wl,--version-script=${versionScript}`] : []),
   ];
+  // Our libraries have assembly that link-time optimization cannot see into. With it, the simulator crashes.
+  const overrides = linux && library ? ['-fno-lto'] : [];
   return {
     objectSuffix: '.o',
-    compile: (source, object) => [...options, ...extra, '-c', source, '-o', object],
+    compile: (source, object) => [...options, ...extra, ...overrides, '-c', source, '-o', object],
     link: (objects, output) =>
       runtimeChoices(dialect, linux, extra).map((runtime) => [
         ...(library ? ['-shared'] : []),

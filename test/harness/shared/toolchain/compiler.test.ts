@@ -79,6 +79,12 @@ test('MSVC gets the static runtime, and CXXFLAGS last', () => {
   expect(lines.link(['a.obj'], 'a.dll')).toEqual([['/nologo', '/O2', '/MT', '/LD', 'a.obj', '/Fea.dll', '/WX']]);
 });
 
+test('a Linux library is compiled without link-time optimization, whatever CXXFLAGS says', () => {
+  vi.stubEnv('CXXFLAGS', '-flto=auto');
+  const words = commandLines({ dialect: 'gnu', system: 'linux' }, { kind: 'library' }).compile('a.cpp', 'a.o');
+  expect(words.filter((word) => word.includes('lto'))).toEqual(['-flto=auto', '-fno-lto']);
+});
+
 test('Linux prefers the static runtime, except under a sanitizer', () => {
   const choices = () =>
     commandLines({ dialect: 'gnu', system: 'linux' }, { kind: 'executable' })
