@@ -80,6 +80,8 @@ class Session {
   readonly reader: EventReader;
   /** `time` is when a test first failed, else when it first had an outcome. */
   private readonly tests = new Map<string, ReportedTest & { time: number }>();
+  /** How long the tests that have no outcome yet have taken. */
+  private readonly setupMs = new Map<string, number>();
   private readonly detailed = { oom: 0, failed: 0, skipped: 0 };
   private raisedCount = 0;
   /** The OOM of a test that will only be counted. */
@@ -167,7 +169,8 @@ class Session {
 
   private addEnd(end: Of<'end'>): void {
     const { test: name, phase, outcome, seconds, message, time } = end;
-    const test = this.tests.get(name) ?? { name, outcome: 'skipped', durationMs: 0, time };
+    const test = this.tests.get(name) ?? { name, outcome: 'skipped', durationMs: this.setupMs.get(name) ?? 0, time };
+    this.setupMs.delete(name);
     test.durationMs += 1000 * seconds;
     if (outcome === 'failed') {
       const oom = test.named ? null : classifyText(end.traceback ?? message ?? '');
@@ -185,6 +188,7 @@ class Session {
     }
     // A passed setup alone says nothing yet.
     if (outcome === 'failed' || outcome === 'skipped' || test.outcome === 'passed') this.tests.set(name, test);
+    else this.setupMs.set(name, test.durationMs);
   }
 
   private readCounters({ processId, capture }: Of<'end'>): Evidence | undefined {
