@@ -89,6 +89,25 @@ def test_b():
   expect([exitCode, stdout.match(/emptied|last test/g)]).toEqual([0, ['last test', 'emptied']]);
 });
 
+test.each([
+  ['the newest pytest', PYTHON],
+  ['pytest 7.0 and pluggy 1.0', resolve('.cache/old-pytest/bin/python')],
+])('with %s, leaks and failures get their tests, and no traceback shows the plugin', async (_, python) => {
+  const files = {
+    'broken.py': 'import pytest\n@pytest.fixture(scope="module")\ndef broken(): raise ValueError("no data")',
+    'test_a.py': `${HELPERS}from broken import broken
+def test_cannot_start(broken): pass
+def test_runs_out(): pin(1 << 50)
+def test_leaks(): pin(64)`,
+  };
+  const words = ['pytest', '--simulate', '--python', python, '--max-leak', '0'];
+  const { first, names, stdout } = await runIn(files, words);
+  expect([first.outcome, first.program.test.name, names]).toEqual(['oom', 'test_a.py::test_runs_out', ['test_leaks']]);
+  expect(first.facts.tests.listed[0]).toMatchObject({ phase: 'setup', message: 'ValueError: no data' });
+  expect(stdout).toContain('broken.py:3: ValueError');
+  expect(stdout).not.toMatch(/leaks\.py|wrappers\.py/);
+});
+
 test("what setUpClass and setup_module leave is named by the user's file", async () => {
   const { leaks } = await gate(`${HELPERS}import unittest
 def setup_module(): pin(1 << 20)

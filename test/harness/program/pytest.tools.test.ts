@@ -137,6 +137,32 @@ def test_it(thing): ${phase === 'call' ? action : 'pass'}
     expect([exitCode, first]).toMatchObject([1, { outcome, program: { test: { name: 'test_a.py::test_it', phase } } }]);
   });
 
+  test.each([
+    ['a short name', 10],
+    ['a name that its mapped file has no room for', 5000],
+  ])('is known with %s, and so is every pass before a kill', async (_, length) => {
+    const { first } = await pytest(`
+@pytest.fixture
+def slow(): time.sleep(0.05)
+def test_first(slow): pass
+@pytest.mark.parametrize("index", range(700))
+def test_many(index): pass
+@pytest.mark.parametrize("text", ["x" * ${length}])
+def test_it(text): os.kill(os.getpid(), 9)`);
+    const { tests, pytest: session } = first.facts;
+    expect(session.running).toMatchObject([{ name: `test_a.py::test_it[${'x'.repeat(length)}]`, phase: 'call' }]);
+    expect(tests.passed).toBe(701);
+    expect(tests.listed[0].durationMs).toBeGreaterThanOrEqual(50);
+  });
+
+  test('is none when the process dies between two tests', async () => {
+    const { first } = await pytest({
+      'test_a.py': 'def test_a(): pass\ndef test_b(): pass',
+      'conftest.py': 'import os\ndef pytest_runtest_logfinish(): os.kill(os.getpid(), 9)',
+    });
+    expect(first).toMatchObject({ outcome: 'killed', facts: { pytest: { running: [] }, tests: { passed: 1 } } });
+  });
+
   test('and an OOM before it are recovered after the harness is killed', async () => {
     const source = `${PRELUDE}\ndef test_a(): pin(1 << 50)\ndef test_b():\n open("ready", "w")\n time.sleep(100)`;
     const cwd = writeTree(scratch(), { 'test_a.py': source });

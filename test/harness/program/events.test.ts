@@ -1,0 +1,55 @@
+// The events of a pytest session, of which the latest wait in a mapped file before they reach the log.
+import { appendFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { readPytestSession, watchPytest } from '../../../harness/program/tests/pytest.js';
+import { scratch } from '../../support/cli.js';
+
+const passOf = (name) =>
+  `${JSON.stringify({ event: 'end', test: name, phase: 'call', outcome: 'passed', seconds: 0.25, time: 1 })}\n`;
+
+function startSession() {
+  const folder = scratch();
+  const log = (lines) => appendFileSync(join(folder, 'tests-7.jsonl'), lines);
+  function setProgress(phaseCode, name, waiting) {
+    const bytes = Buffer.alloc(8192);
+    bytes.write(`${String.fromCharCode(phaseCode)}${JSON.stringify({ event: 'begin', test: name, time: 1 })}\n`);
+    bytes.write(waiting, 4096);
+    writeFileSync(join(folder, 'progress-7.bin'), bytes);
+  }
+  log('');
+  const watch = watchPytest(folder);
+  onTestFinished(watch.stop);
+  return { log, setProgress, watch };
+}
+
+test('a pass counts once, though it is read while it waits and again in the log', async () => {
+  const { log, setProgress, watch } = startSession();
+  setProgress(2, 'b', passOf('a'));
+  expect([watch.soFar().tests.passed, watch.soFar().tests.passed]).toEqual([1, 1]);
+  log(passOf('a') + passOf('b'));
+  setProgress(0, 'c', passOf('c') + passOf('cut off').slice(0, -9));
+  const { tests, pytest } = await watch.finish(undefined);
+  expect(tests.listed.map(({ name, durationMs }) => `${name} ${durationMs}`)).toEqual(['a 250', 'b 250', 'c 250']);
+  expect(pytest.running).toEqual([]);
+});
+
+test('the running test is the one at a stop, unless that stop is taken back', () => {
+  const { setProgress, watch } = startSession();
+  setProgress(1, 'a', '');
+  const takeBack = watch.ignoreRest();
+  setProgress(3, 'b', '');
+  expect(watch.soFar().pytest.running).toEqual([{ name: 'a', phase: 'setup', processId: 7 }]);
+  takeBack();
+  expect(watch.soFar().pytest.running).toEqual([{ name: 'b', phase: 'teardown', processId: 7 }]);
+});
+
+test.each([
+  ['is empty', ''],
+  ['is not JSON', '\x02{"event\n'],
+  ['has an unknown phase', '\x09{"event":"begin","test":"a","time":1}\n'],
+])('a progress file that %s names no test', (_, text) => {
+  const folder = scratch();
+  writeFileSync(join(folder, 'progress-7.bin'), text);
+  expect(readPytestSession(folder).pytest.running).toEqual([]);
+});
