@@ -1,8 +1,8 @@
 """Times PyTorch and CuPy loops with and without the tracer. bench/tracer.ts runs it under `pinprobe exec`.
 
-The workers all stay alive and take short turns in random order, so every kind meets the same machine. They are forked
-from one process before CUDA starts, because processes whose memory is laid out differently differ by more than the
-tracer costs.
+The machine's speed changes by a third within a second. So each worker has an untraced partner, and the two take short
+turns back to back. All are forked from one process before CUDA starts, because processes whose memory is laid out
+differently differ by more than the tracer costs.
 """
 
 from __future__ import annotations
@@ -15,6 +15,7 @@ import subprocess
 import sys
 import time
 import traceback
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -24,22 +25,29 @@ import torch._dynamo  # An optimizer imports this, which would take each worker 
 
 # How many workers there are of each kind, and what they change in their environment.
 KINDS: dict[str, tuple[int, dict[str, str]]] = {
-    "plain": (24, {}),
-    "traced": (24, {}),
+    "plain": (32, {}),
+    "traced": (32, {}),
     "cupti": (3, {"PINPROBE_HOOKS": "cupti"}),
     "all": (1, {"PINPROBE_TRACE": "all"}),
 }
 # Each loop's steps in a turn, its seconds in all, and the most workers of a kind that take part.
 LOOPS = {
-    "launch": (1000, 22, 24),
-    "train": (8, 18, 24),
-    "load": (16, 6, 12),
-    "pin": (10, 4, 8),
-    "cached_torch": (10_000, 3, 4),
-    "cached_cupy": (10_000, 3, 4),
-    "from_pool": (10_000, 3, 4),
+    "launch": (1000, 15, 32),
+    "train": (4, 30, 32),
+    "load": (6, 35, 32),
+    "pin": (4, 6, 16),
+    "cached_torch": (20_000, 2, 4),
+    "cached_cupy": (10_000, 2, 4),
+    "from_pool": (10_000, 2, 4),
 }
-SANITIZER_ROUNDS = 3
+OTHER_KINDS = {
+    "launch": {"cupti", "all", "sanitizer"},
+    "train": {"sanitizer"},
+    "load": {"sanitizer"},
+    "pin": {"sanitizer"},
+}
+FEWEST_TURNS = 3
+DATA = torch.utils.data.TensorDataset(torch.rand(32, 1 << 18))
 
 
 class Worker(NamedTuple):
@@ -47,15 +55,24 @@ class Worker(NamedTuple):
     number: int
     orders: IO[str]
     answers: IO[str]
-    steps_us: dict[str, list[float]]
+    # For each loop, a step's microseconds in each of its turns, and in its partner's.
+    turns_us: dict[str, list[tuple[float, float]]]
+
+
+def load_batches() -> Iterator[torch.Tensor]:
+    """One loop over many epochs. Like any such loop, it holds a batch until it has the next."""
+    loader = torch.utils.data.DataLoader(DATA, batch_size=2, pin_memory=True)
+    while True:
+        for (batch,) in loader:
+            yield batch
 
 
 def work(orders: IO[str], answers: IO[str]) -> None:
     """Answers each loop's name with the microseconds that one of its steps took."""
     tensor = torch.zeros(16, device="cuda")
-    data = torch.utils.data.TensorDataset(torch.zeros(32, 1 << 18))
-    loader = torch.utils.data.DataLoader(data, batch_size=2, pin_memory=True)
-
+    # How fast a batch is copied depends on where it lies, and that must not be the same in every worker of a kind.
+    _padding = bytearray(random.randrange(4 << 20, 8 << 20))
+    batches = load_batches()
     model = torch.nn.Sequential(torch.nn.Linear(1024, 1024), torch.nn.ReLU(), torch.nn.Linear(1024, 1024)).cuda()
     optimizer = torch.optim.AdamW(model.parameters())
 
@@ -64,16 +81,16 @@ def work(orders: IO[str], answers: IO[str]) -> None:
             tensor.add_(1)
 
     def train(steps: int) -> None:
-        for _, (batch,) in zip(range(steps), loader):
-            loss = model(batch.to("cuda", non_blocking=True).view(-1, 1024)).pow(2).mean()
+        for _ in range(steps):
+            loss = model(next(batches).to("cuda", non_blocking=True).view(-1, 1024)).pow(2).mean()
             loss.backward()
             optimizer.step()
             optimizer.zero_grad()
             loss.item()
 
     def load(steps: int) -> None:
-        for _, (batch,) in zip(range(steps), loader):
-            batch.to("cuda", non_blocking=True).sum().item()
+        for _ in range(steps):
+            next(batches).to("cuda", non_blocking=True).sum().item()
 
     def pin(steps: int) -> None:
         for _ in range(steps):
@@ -95,12 +112,15 @@ def work(orders: IO[str], answers: IO[str]) -> None:
     loops = {loop.__name__: loop for loop in (launch, train, load, pin, cached_torch, cached_cupy, from_pool)}
     for loop in loops.values():
         loop(1)
-    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    # The tracer's thread and autograd's share this core too.
+    core = max(os.sched_getaffinity(0))
+    for thread in os.listdir("/proc/self/task"):
+        os.sched_setaffinity(int(thread), {core})
     print("libpinprobe-trace" in Path("/proc/self/maps").read_text(), file=answers, flush=True)
     while name := orders.readline().strip():
         steps = LOOPS[name][0]
-        # The other workers have had the processor's caches and the GPU.
-        loops[name](steps // 8)
+        # Its partner has had the processor's caches and the GPU.
+        loops[name](max(2, steps // 8))
         torch.cuda.synchronize()
         started = time.perf_counter()
         loops[name](steps)
@@ -133,17 +153,27 @@ def start_sanitizer() -> Worker:
     return Worker("sanitizer", 0, process.stdin, process.stdout, {})
 
 
-def take_turns(workers: list[Worker], loop: str) -> None:
+def take_turn(worker: Worker, loop: str) -> float:
+    print(loop, file=worker.orders, flush=True)
+    return float(worker.answers.readline())
+
+
+def time_loop(workers: list[Worker], loop: str) -> None:
     _, seconds, most = LOOPS[loop]
-    kinds = {"launch": {*KINDS, "sanitizer"}, "train": {"sanitizer"}, "pin": {"sanitizer"}}.get(loop, set())
-    taking = [worker for worker in workers if worker.number < most and worker.kind in kinds | {"plain", "traced"}]
-    deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline:
-        for worker in random.sample(taking, len(taking)):
-            times = worker.steps_us.setdefault(loop, [])
-            if worker.kind != "sanitizer" or len(times) < SANITIZER_ROUNDS:
-                print(loop, file=worker.orders, flush=True)
-                times.append(float(worker.answers.readline()))
+    kinds = {"traced", *OTHER_KINDS.get(loop, ())}
+    taking = [worker for worker in workers if worker.number < most and worker.kind in kinds]
+    partners = {worker.number: worker for worker in workers if worker.kind == "plain"}
+    for worker in taking:
+        pair = [worker, partners[worker.number]]
+        # A long loop keeps writing to the same pages of the ledger. In a worker that has been waiting, each of them
+        # would cost a page fault.
+        for each in pair:
+            take_turn(each, "cached_torch")
+        turns = worker.turns_us[loop] = []
+        deadline = time.monotonic() + seconds / len(taking)
+        while time.monotonic() < deadline or len(turns) < FEWEST_TURNS:
+            times = {each.kind: take_turn(each, loop) for each in random.sample(pair, 2)}
+            turns.append((times[worker.kind], times["plain"]))
 
 
 def main(result_path: str) -> None:
@@ -155,8 +185,8 @@ def main(result_path: str) -> None:
         is_traced = worker.answers.readline().strip()
         assert is_traced == str(worker.kind not in ("plain", "sanitizer")), f"{worker.kind} answered {is_traced!r}"
     for loop in LOOPS:
-        take_turns(workers, loop)
-    Path(result_path).write_text(json.dumps([{"kind": each.kind, "stepsUs": each.steps_us} for each in workers]))
+        time_loop(workers, loop)
+    Path(result_path).write_text(json.dumps([{"kind": each.kind, "turnsUs": each.turns_us} for each in workers]))
     for worker in workers:
         print(file=worker.orders, flush=True)
     for _ in workers:

@@ -1,4 +1,4 @@
-// What tracing costs PyTorch and CuPy loops, beside compute-sanitizer. Needs Linux, a GPU with 40 GiB, and both
+// What tracing costs PyTorch and CuPy loops, beside compute-sanitizer. Needs Linux, a GPU with 60 GiB, and both
 // frameworks in `python` or in $PYTHON.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -8,13 +8,15 @@ import { inScratch } from '../harness/shared/files/scratch.js';
 import { packageRoot } from '../harness/shared/package.js';
 import type { Figure } from './figure.js';
 
-type Kind = 'plain' | 'traced' | 'cupti' | 'all' | 'sanitizer';
-/** For each loop, how long a step took in each round. */
-type Worker = { kind: Kind; stepsUs: Record<string, number[]> };
+type Kind = 'traced' | 'cupti' | 'all' | 'sanitizer';
+/** How long a step took, and how long it took the worker's untraced partner just before or after. */
+type Turn = [us: number, plainUs: number];
+type Worker = { kind: Kind; turnsUs: Record<string, Turn[]> };
 
 const LOOPS = [
   { loop: 'launch', title: 'A launch', limit: 1.005 },
   { loop: 'train', title: 'A training step from a pinned DataLoader', limit: 1.01 },
+  { loop: 'load', title: 'A pinned DataLoader batch with no model', limit: 1.01 },
   { loop: 'pin', title: 'A pin and unpin of 4 MiB', limit: 1.05 },
 ];
 /** Left alone, glibc gives a batch's memory back to the system in some workers and not in others, which halves their speed. */
@@ -26,8 +28,9 @@ const CACHES = [
 
 export async function benchTracer(): Promise<Figure[]> {
   const { workers, inspected } = await timeLoops();
-  const slowdown = (kind: Kind, loop: string): number => compare(workers, kind, loop).ratio;
-  const untracedUs = (loop: string): number => median(listTimes(workers, 'plain', loop).flat());
+  const slowdown = (kind: Kind, loop: string): number => compare(workers, kind, loop).mean;
+  const untracedUs = (loop: string): number =>
+    median(listTurns(workers, 'traced', loop).flatMap((turns) => turns.map(([, plainUs]) => plainUs)));
   return [
     ...LOOPS.flatMap(({ loop, title, limit }) => [
       { name: `${title}, untraced`, value: untracedUs(loop), unit: 'µs' },
@@ -41,8 +44,6 @@ export async function benchTracer(): Promise<Figure[]> {
       },
       { name: `${title}, compute-sanitizer`, value: slowdown('sanitizer', loop), unit: 'x' },
     ]),
-    { name: 'A pinned DataLoader batch with no model, untraced', value: untracedUs('load'), unit: 'µs' },
-    { name: 'A pinned DataLoader batch with no model, traced', value: slowdown('traced', 'load'), unit: 'x' },
     { name: 'A launch, through CUPTI', value: slowdown('cupti', 'launch'), unit: 'x' },
     { name: 'A launch, --trace all', value: slowdown('all', 'launch'), unit: 'x' },
     { name: 'A cudaMallocAsync and cudaFreeAsync, untraced', value: untracedUs('from_pool'), unit: 'µs' },
@@ -64,20 +65,15 @@ export async function benchTracer(): Promise<Figure[]> {
   ];
 }
 
-function listTimes(workers: Worker[], wanted: Kind, loop: string): number[][] {
-  return workers.flatMap(({ kind, stepsUs }) => (kind === wanted && stepsUs[loop] ? [stepsUs[loop]] : []));
+function listTurns(workers: Worker[], wanted: Kind, loop: string): Turn[][] {
+  return workers.flatMap(({ kind, turnsUs }) => (kind === wanted && turnsUs[loop] ? [turnsUs[loop]] : []));
 }
 
-/**
- * Each turn is set against the untraced turns of its round, because the machine's speed drifts. A worker's median is
- * then one sample, because its turns share whatever makes that process fast or slow.
- */
-function compare(workers: Worker[], kind: Kind, loop: string): { ratio: number; error: number } {
-  const plain = listTimes(workers, 'plain', loop);
-  const roundsUs = (plain[0] ?? []).map((_, round) => median(plain.map((times) => times[round] ?? Number.NaN)));
-  const relative = (times: number[]): number => median(times.map((us, round) => us / (roundsUs[round] ?? Number.NaN)));
-  const [base, other] = [estimateMean(plain.map(relative)), estimateMean(listTimes(workers, kind, loop).map(relative))];
-  return { ratio: other.mean / base.mean, error: Math.hypot(base.error, other.error) };
+/** A worker's median is one sample, because its turns share whatever makes it or its partner fast or slow. */
+function compare(workers: Worker[], kind: Kind, loop: string): { mean: number; error: number } {
+  return estimateMean(
+    listTurns(workers, kind, loop).map((turns) => median(turns.map(([us, plainUs]) => us / plainUs))),
+  );
 }
 
 function estimateMean(samples: number[]): { mean: number; error: number } {
@@ -90,7 +86,7 @@ function timeLoops(): Promise<{ workers: Worker[]; inspected: string[] }> {
   return inScratch('bench', async (folder) => {
     const times = join(folder, 'times.json');
     const command = [process.env.PYTHON ?? 'python', join(packageRoot(), 'bench/torch_loops.py'), times];
-    const { cases, problem } = await exec(command, { out: join(folder, 'out'), timeout: '150s', env: STEADY_HEAP });
+    const { cases, problem } = await exec(command, { out: join(folder, 'out'), timeout: '5m', env: STEADY_HEAP });
     const { outcome, program, outputTail, facts } = cases[0] ?? {};
     if (outcome !== 'passed')
       throw new Error(`The loops did not run traced: ${problem ?? outputTail ?? program?.warnings.join(' ')}`);
