@@ -37,8 +37,8 @@ export type Begin = Extract<Event, { event: 'begin' }>;
 
 const BATCH_BYTES = 64 << 10;
 
-/** `rest` is a line that has not ended yet, and `time` that of the last event. */
-type Position = { offset: number; rest: string; time: number; isRead: boolean };
+/** `rest` is a line that has not ended yet, `latestText` the end of what was read, and `time` that of the last event. */
+type Position = { offset: number; rest: string; latestText: string; time: number; isRead: boolean };
 
 /** Gets whole lines of a file, which the reader will not read again. */
 export type OnRead = (part: { path: string; offset: number; bytes: Buffer }) => void;
@@ -56,17 +56,13 @@ export class EventReader {
   /** All that is new, in small batches, each from the process that is furthest behind. A line that a death cut off is dropped. */
   *readBatches(): Generator<Event[]> {
     for (const file of this.listFiles(PROCESS_FILES.tests))
-      this.files.set(file, { offset: 0, rest: '', time: 0, ...this.files.get(file), isRead: false });
+      this.files.set(file, { offset: 0, rest: '', latestText: '', time: 0, ...this.files.get(file), isRead: false });
     for (;;) {
       const [next] = [...this.files].filter(([, { isRead }]) => !isRead).sort((a, b) => a[1].time - b[1].time);
       if (!next) break;
       yield this.readBatch(...next);
     }
-    for (const file of this.listFiles(PROCESS_FILES.progress)) {
-      const lines = readProgress(join(this.folder, file)).waiting.filter((line) => !this.readEarly.has(line));
-      for (const line of lines) this.readEarly.add(line);
-      yield parseLines(lines, processIdOf(file));
-    }
+    for (const file of this.listFiles(PROCESS_FILES.progress)) yield this.readWaiting(file);
   }
 
   /** The tests that are running now, or that their processes died in, except those that only a `begin` event tells of. */
@@ -86,6 +82,16 @@ export class EventReader {
     return (quietly(() => readdirSync(this.folder)) ?? []).filter((file) => names.test(file));
   }
 
+  private readWaiting(file: string): Event[] {
+    const processId = processIdOf(file);
+    const { waiting } = readProgress(join(this.folder, file));
+    // The process has copied them to its log, and has not yet erased them, or died before it could.
+    if (this.files.get(`tests-${processId}.jsonl`)?.latestText.includes(waiting[0] ?? '')) return [];
+    const lines = waiting.filter((line) => !this.readEarly.has(line));
+    for (const line of lines) this.readEarly.add(line);
+    return parseLines(lines, processId);
+  }
+
   private readBatch(file: string, position: Position): Event[] {
     const path = join(this.folder, file);
     const text = quietly(() => readPart(path, position.offset, BATCH_BYTES).toString('latin1')) ?? '';
@@ -97,7 +103,8 @@ export class EventReader {
     const newLines = lines.filter((line) => !this.readEarly.delete(line));
     const events = parseLines(newLines, processIdOf(file));
     const time = events.at(-1)?.time ?? position.time;
-    this.files.set(file, { offset: position.offset + length, rest, time, isRead: length < BATCH_BYTES });
+    const latestText = (position.latestText + text).slice(-BATCH_BYTES);
+    this.files.set(file, { offset: position.offset + length, rest, latestText, time, isRead: length < BATCH_BYTES });
     return events;
   }
 }

@@ -34,6 +34,13 @@ test('a pass counts once, though it is read while it waits and again in the log'
   expect(pytest.running).toEqual([]);
 });
 
+test('a pass counts once, though its process died between logging and erasing it', () => {
+  const { log, setProgress, watch } = startSession();
+  setProgress(2, 'b', passOf('a'));
+  log(passOf('a') + passOf('b'));
+  expect(watch.soFar().tests.listed.map(({ durationMs }) => durationMs)).toEqual([250, 250]);
+});
+
 test('the running test is the one at a stop, unless that stop is taken back', () => {
   const { setProgress, watch } = startSession();
   setProgress(1, 'a', '');
