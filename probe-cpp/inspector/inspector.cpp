@@ -7,6 +7,7 @@
 #include <mutex>
 #include <utility>
 
+#include "../os/hot.h"
 #include "../stack/python.h"
 #include "../tracer/libraries.h"
 #include "functions.h"
@@ -140,7 +141,7 @@ void noticeVariable(Object* arguments) {
   python.PyBuffer_Release(&value);
 }
 
-int noticeAuditEvent(const char* event, Object* arguments, void*) {
+PINPROBE_HOT int noticeAuditEvent(const char* event, Object* arguments, void*) {
   if (stage != Stage::On) return 0;
   // Only an event proves that this hook is in place. An earlier hook can refuse it in silence.
   if (tracer::isReadingEnvironment()) tracer::withTrace([](tracer::Trace&) { tracer::stopReadingEnvironment(); });
