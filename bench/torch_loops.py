@@ -32,9 +32,9 @@ KINDS: dict[str, tuple[int, dict[str, str]]] = {
 }
 # Each loop's steps in a turn, its seconds in all, and the most workers of a kind that take part.
 LOOPS = {
-    "launch": (1000, 15, 32),
-    "train": (4, 30, 32),
-    "load": (6, 35, 32),
+    "launch": (500, 20, 32),
+    "train": (4, 35, 32),
+    "load": (6, 25, 32),
     "pin": (4, 6, 16),
     "cached_torch": (20_000, 2, 4),
     "cached_cupy": (10_000, 2, 4),
@@ -46,7 +46,8 @@ OTHER_KINDS = {
     "load": {"sanitizer"},
     "pin": {"sanitizer"},
 }
-FEWEST_TURNS = 3
+# How often each pair is called on in a loop's time.
+VISITS = 2
 DATA = torch.utils.data.TensorDataset(torch.rand(32, 1 << 18))
 
 
@@ -163,17 +164,17 @@ def time_loop(workers: list[Worker], loop: str) -> None:
     kinds = {"traced", *OTHER_KINDS.get(loop, ())}
     taking = [worker for worker in workers if worker.number < most and worker.kind in kinds]
     partners = {worker.number: worker for worker in workers if worker.kind == "plain"}
-    for worker in taking:
-        pair = [worker, partners[worker.number]]
-        # A long loop keeps writing to the same pages of the ledger. In a worker that has been waiting, each of them
-        # would cost a page fault.
-        for each in pair:
-            take_turn(each, "cached_torch")
-        turns = worker.turns_us[loop] = []
-        deadline = time.monotonic() + seconds / len(taking)
-        while time.monotonic() < deadline or len(turns) < FEWEST_TURNS:
-            times = {each.kind: take_turn(each, loop) for each in random.sample(pair, 2)}
-            turns.append((times[worker.kind], times["plain"]))
+    for worker in taking * VISITS:
+        partner = partners[worker.number]
+        if loop in ("train", "load"):
+            # A long loop keeps writing to the same pages of the ledger. In a worker that has been waiting, each of
+            # them would cost a page fault.
+            take_turn(worker, "cached_torch")
+            take_turn(partner, "cached_torch")
+        turns = worker.turns_us.setdefault(loop, [])
+        deadline = time.monotonic() + seconds / len(taking) / VISITS
+        while time.monotonic() < deadline:
+            turns.append((take_turn(worker, loop), take_turn(partner, loop)))
 
 
 def main(result_path: str) -> None:
