@@ -7,6 +7,7 @@ differently differ by more than the tracer costs.
 
 from __future__ import annotations
 
+import itertools
 import json
 import os
 import random
@@ -46,8 +47,8 @@ OTHER_KINDS = {
     "load": {"sanitizer"},
     "pin": {"sanitizer"},
 }
-# How often each pair is called on in a loop's time.
-VISITS = 2
+# From a folder's 17th process on, a ledger is kept small and is thinned more often than that of one training job.
+WORKERS_IN_FOLDER = 12
 DATA = torch.utils.data.TensorDataset(torch.rand(32, 1 << 18))
 
 
@@ -138,6 +139,9 @@ def fork_worker(kind: str, number: int) -> Worker:
     try:
         os.close(orders[1])
         os.environ.update(KINDS[kind][1])
+        if number >= WORKERS_IN_FOLDER:
+            os.environ["PINPROBE_CASE_FOLDER"] += f"/{number // WORKERS_IN_FOLDER}"
+            os.makedirs(os.environ["PINPROBE_CASE_FOLDER"], exist_ok=True)
         if kind == "plain":
             del os.environ["CUDA_INJECTION64_PATH"]
         work(os.fdopen(orders[0]), os.fdopen(answers[1], "w"))
@@ -164,17 +168,19 @@ def time_loop(workers: list[Worker], loop: str) -> None:
     kinds = {"traced", *OTHER_KINDS.get(loop, ())}
     taking = [worker for worker in workers if worker.number < most and worker.kind in kinds]
     partners = {worker.number: worker for worker in workers if worker.kind == "plain"}
-    for worker in taking * VISITS:
+    for worker_goes_first, worker in itertools.product((True, False), taking):
         partner = partners[worker.number]
+        pair = (worker, partner) if worker_goes_first else (partner, worker)
         if loop in ("train", "load"):
             # A long loop keeps writing to the same pages of the ledger. In a worker that has been waiting, each of
             # them would cost a page fault.
-            take_turn(worker, "cached_torch")
-            take_turn(partner, "cached_torch")
+            for each, warm_up in itertools.product(pair, ("cached_torch", loop)):
+                take_turn(each, warm_up)
         turns = worker.turns_us.setdefault(loop, [])
-        deadline = time.monotonic() + seconds / len(taking) / VISITS
+        deadline = time.monotonic() + seconds / len(taking) / 2
         while time.monotonic() < deadline:
-            turns.append((take_turn(worker, loop), take_turn(partner, loop)))
+            times = {each.kind: take_turn(each, loop) for each in pair}
+            turns.append((times[worker.kind], times["plain"]))
 
 
 def main(result_path: str) -> None:
