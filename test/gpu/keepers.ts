@@ -91,7 +91,8 @@ await checkPrograms({
     { ...LIMIT, env: { PYTORCH_CUDA_ALLOC_CONF: 'pinned_reserve_segment_size_mb:256', PYTHONDONTWRITEBYTECODE: '1' } },
   ],
   'views, in a run that passes': [run('views'), growsIn('hard.items[*]', 60)],
-  'copies, in a run that passes': [run('copies'), growsIn('metrics.items[*]', 60)],
+  // Its warm-up uses up much of the time that walks may take, so the last one can come early in the leak.
+  'copies, in a run that passes': [run('copies'), growsIn('metrics.items[*]', 12)],
   'two torchrun ranks': [
     python(
       '-m',
