@@ -1,5 +1,5 @@
 /** One measured figure. With a `limit`, a larger value fails the benchmark. */
-export type Figure = { name: string; value: number; unit: string; limit?: number };
+export type Figure = { name: string; value: number; unit: string; limit?: number | undefined };
 
 /** A figure that could not be measured is over its limit too. */
 export function isOverLimit({ value, limit }: Figure): boolean {

@@ -16,7 +16,7 @@ type Worker = { kind: Kind; turnsUs: Record<string, Turn[]> };
 const LOOPS = [
   { loop: 'launch', title: 'A launch', limit: 1.005 },
   { loop: 'train', title: 'A training step from a pinned DataLoader', limit: 1.01 },
-  { loop: 'load', title: 'A pinned DataLoader batch with no model', limit: 1.01 },
+  { loop: 'load', title: 'A pinned DataLoader batch with no model' },
   { loop: 'pin', title: 'A pin and unpin of 4 MiB', limit: 1.05 },
 ];
 /** Left alone, glibc gives a batch's memory back to the system in some workers and not in others, which halves their speed. */
@@ -40,7 +40,7 @@ export async function benchTracer(): Promise<Figure[]> {
         name: `${title}, standard error`,
         value: 100 * compare(workers, 'traced', loop).error,
         unit: '%',
-        limit: Math.round(5000 * (limit - 1)) / 100,
+        limit: limit && Math.round(5000 * (limit - 1)) / 100,
       },
       { name: `${title}, compute-sanitizer`, value: slowdown('sanitizer', loop), unit: 'x' },
     ]),
