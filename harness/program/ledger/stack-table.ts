@@ -47,7 +47,8 @@ export class StackTable {
         const line = frames[each];
         if (line) lines.push(line);
       }
-      return lines;
+      // An array that has grown keeps spare room, which its copy does not.
+      return lines.slice();
     });
   }
 

@@ -39,7 +39,8 @@ export function readStacks(stacks: readonly Lines[], cwd: string, symbols: Symbo
   return stacks.map((lines) => {
     const unmarked: Frame[] = [];
     for (const line of lines) for (const frame of framesOf.get(line) ?? []) unmarked.push(frame);
-    const frames = markWorkerStart(markLinkedCode(unmarked));
+    // The copy has none of the spare room of an array that has grown.
+    const frames = markWorkerStart(markLinkedCode(unmarked.slice()));
     const problem = describeProblem(lines);
     // The frames that could not be read may well be the user's.
     const thread = !problem && frames.every(({ library }) => library) && describeThread(frames, fieldOf(lines, 't'));
