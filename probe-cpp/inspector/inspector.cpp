@@ -119,6 +119,7 @@ Object* endMain(Object*, Object*) {
     walkAtEnd();
     // Python is about to shut down, so no job may start from now on, and none may be left running.
     stage = Stage::Off;
+    tracer::resumeReadingEnvironment();
     waitForJobs(0, kLongestWait);
   });
   return makeNone();

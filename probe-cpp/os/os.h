@@ -68,6 +68,9 @@ bool isWsl();
 
 // ---- environment.cpp
 
+// On Linux, a watched value is cut to this many bytes.
+constexpr size_t kLongestWatchedValue = 4000;
+
 // Follows a variable that other threads may be setting. The caller does the locking.
 class WatchedVariable {
  public:

@@ -39,6 +39,7 @@ Owner parseTest(std::string_view text) {
 }
 
 void setRunningTest(std::string_view text) {
+  text = text.substr(0, os::kLongestWatchedValue);
   if (text == runningTest) return;
   runningTest = text;
   ++ownerChanges;
@@ -72,6 +73,8 @@ void setOwner(Owner owner) {
 }
 
 bool isReadingEnvironment() { return readsEnvironment; }
+
+void resumeReadingEnvironment() { readsEnvironment = true; }
 
 void stopReadingEnvironment() {
   const std::lock_guard<std::mutex> guard(*ownerLock);

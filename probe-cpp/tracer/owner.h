@@ -22,6 +22,7 @@ void setOwner(Owner owner);
 // with an empty value each that is removed.
 bool isReadingEnvironment();
 void stopReadingEnvironment();
+void resumeReadingEnvironment();
 void noteVariable(std::string_view name, std::string_view value);
 
 // The test that pytest names in PYTEST_CURRENT_TEST. The processes that a test starts inherit that.

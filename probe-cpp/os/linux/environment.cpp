@@ -11,8 +11,6 @@
 namespace pinprobe::os {
 namespace {
 
-constexpr size_t kLongestValue = 4000;
-
 // Copies up to the end of the page, since the next may not be mapped. Returns how many bytes that was, or 0.
 size_t copyWithinPage(const void* from, void* to, size_t capacity) {
   const size_t size = std::min(capacity, 4096 - reinterpret_cast<uintptr_t>(from) % 4096);
@@ -58,7 +56,7 @@ const std::string& WatchedVariable::read() {
       return copyTerminated(entry, text, prefix.size()) && text == prefix;
     });
     const char* const entry = found == entries.rend() ? nullptr : *found;
-    if (entry && !copyTerminated(entry + prefix.size(), text, kLongestValue)) continue;
+    if (entry && !copyTerminated(entry + prefix.size(), text, kLongestWatchedValue)) continue;
     // An array that changed meanwhile may have been read half old and half new.
     if (!copyEntries(latestEntries_) || latestEntries_ != entries) continue;
     value_ = entry ? text : "";
