@@ -40,7 +40,9 @@ export class FileRedactor {
     // A later command may have removed an earlier case's folder.
     for (const file of quietly(() => readdirSync(this.folder, { withFileTypes: true })) ?? []) {
       // These hold no text of the program's, and on Windows a process that still runs keeps its lock from being read.
-      const isTextless = file.name === TRY_FILES.calls || PROCESS_FILES.lock.test(file.name);
+      const isTextless =
+        file.name === TRY_FILES.calls ||
+        [PROCESS_FILES.lock, PROCESS_FILES.progress].some((names) => names.test(file.name));
       if (!file.isFile() || !isTryFile(file.name) || isTextless) continue;
       if (PROCESS_FILES.tests.test(file.name)) this.hideInEvents(join(this.folder, file.name));
       else this.hideInWholeFile(file.name);

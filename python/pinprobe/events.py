@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ctypes import CDLL
 
 _APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0)
+_NAMES_AT_ONCE = 128
 
 
 class EventLog:
@@ -32,7 +33,17 @@ class EventLog:
         self._owner = EventLog._getpid()
         self._path = os.path.join(folder, f"tests-{self._owner}.jsonl")
         self._progress = ProgressFile(tracer)
+        self._numbers: dict[str, int] = {}
+        self._unwritten_names: dict[int, list[str]] = {}  # by the first one's number
         self._reopen()
+
+    def number_tests(self, names: list[str]) -> None:
+        """Only these tests can use the progress file. The events of any other go to the log."""
+        if self._progress.exists:
+            self._unwritten_names = {
+                first: names[first : first + _NAMES_AT_ONCE] for first in range(0, len(names), _NAMES_AT_ONCE)
+            }
+            self._numbers = {name: number for number, name in enumerate(names)}
 
     def write(self, event: str, **fields: object) -> None:
         if EventLog._getpid() == self._owner:
@@ -43,8 +54,16 @@ class EventLog:
         self.running = test, phase
         if EventLog._getpid() != self._owner:
             self._append(_format_event("begin", test=test, phase=phase, forkedId=EventLog._getpid()))
-        elif not self._progress.begin(test, phase):
-            self.write("begin", test=test, phase=phase)
+        elif test == self._progress.test:
+            self._progress.set_phase(phase)
+        else:
+            self._progress.end()
+            number = self._numbers.get(test)
+            if number is None:
+                self.write("begin", test=test, phase=phase)
+            else:
+                self._write_names_around(number)
+                self._progress.begin(test, number, phase)
 
     def write_pass(self, test: str, phase: str, seconds: float) -> None:
         self.running = None
@@ -60,6 +79,12 @@ class EventLog:
         if EventLog._getpid() == self._owner:
             self.write("end", test=test, phase=phase, **fields)
             self._progress.end()
+
+    def _write_names_around(self, number: int) -> None:
+        """Not all at once, because each of xdist's workers collects every test and runs only some."""
+        first = number - number % _NAMES_AT_ONCE
+        if first in self._unwritten_names:
+            self.write("names", first=first, names=self._unwritten_names.pop(first))
 
     def _append(self, lines: bytes) -> None:
         try:

@@ -84,6 +84,7 @@ class Observer:
     @pytest.hookimpl(trylast=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self.unrun = dict.fromkeys(item.nodeid for item in session.items)
+        self.events.number_tests(list(self.unrun))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:

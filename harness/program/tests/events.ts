@@ -9,14 +9,14 @@ import { earlyEndSchema } from '../../shared/record/facts.js';
 import { PROCESS_FILES, processIdOf } from '../../shared/record/layout.js';
 import { importSchema } from '../../shared/record/program.js';
 import { PHASES } from '../../shared/record/test.js';
+import { getOrMake } from '../../shared/text/group.js';
 import { readProgress } from './progress.js';
 
 const time = z.number();
 const place = { test: z.string(), phase: z.enum(PHASES), time };
-const beginSchema = z.object({ event: z.literal('begin'), ...place, forkedId: z.number().optional() });
 const eventSchema = z.discriminatedUnion('event', [
   z.object({ event: z.literal('missing'), reason: z.string(), time }),
-  beginSchema,
+  z.object({ event: z.literal('begin'), ...place, forkedId: z.number().optional() }),
   z.object({
     event: z.literal('end'),
     ...place,
@@ -32,6 +32,12 @@ const eventSchema = z.discriminatedUnion('event', [
   z.object({ event: z.literal('torn-down'), clockNs: z.number(), time }),
   z.object({ event: z.literal('return'), time }),
 ]);
+/** Most passes give only their test's number, and become an `end` event here. */
+const lineSchema = z.discriminatedUnion('event', [
+  ...eventSchema.options,
+  z.object({ event: z.literal('names'), first: z.number(), names: z.array(z.string()) }),
+  z.object({ event: z.literal('pass'), number: z.number(), phase: z.enum(PHASES), seconds: z.number(), time }),
+]);
 export type Event = z.infer<typeof eventSchema> & { processId: number };
 export type Begin = Extract<Event, { event: 'begin' }>;
 
@@ -45,6 +51,8 @@ export type OnRead = (part: { path: string; offset: number; bytes: Buffer }) => 
 
 export class EventReader {
   private readonly files = new Map<string, Position>();
+  /** By process id, and then by the test's number. */
+  private readonly names = new Map<number, Map<number, string>>();
   /** Lines that were read while they waited in a progress file, and may yet come in a log. */
   private readonly readEarly = new Set<string>();
 
@@ -65,12 +73,20 @@ export class EventReader {
     for (const file of this.listFiles(PROCESS_FILES.progress)) yield this.readWaiting(file);
   }
 
-  /** The tests that are running now, or that their processes died in, except those that only a `begin` event tells of. */
-  listRunning(): Begin[] {
-    return this.listFiles(PROCESS_FILES.progress).flatMap((file) => {
-      const begin = beginSchema.safeParse(readProgress(join(this.folder, file)).running).data;
-      return begin ? { ...begin, processId: processIdOf(file) } : [];
+  /**
+   * The tests that are running now, or that their processes died in, except those that only a `begin` event tells of.
+   * Call the result once the events up to now have been read, since those have the names.
+   */
+  noteRunning(): () => Begin[] {
+    const found = this.listFiles(PROCESS_FILES.progress).flatMap((file) => {
+      const { running } = readProgress(join(this.folder, file));
+      return running ? { ...running, processId: processIdOf(file) } : [];
     });
+    return () =>
+      found.flatMap(({ number, ...rest }) => {
+        const test = this.names.get(rest.processId)?.get(number);
+        return test === undefined ? [] : { event: 'begin', test, ...rest };
+      });
   }
 
   listProcessIds(): number[] {
@@ -87,9 +103,25 @@ export class EventReader {
     const { waiting } = readProgress(join(this.folder, file));
     // The process has copied them to its log, and has not yet erased them, or died before it could.
     if (this.files.get(`tests-${processId}.jsonl`)?.latestText.includes(waiting[0] ?? '')) return [];
-    const lines = waiting.filter((line) => !this.readEarly.has(line));
-    for (const line of lines) this.readEarly.add(line);
-    return parseLines(lines, processId);
+    return waiting.flatMap((line) => {
+      const event = this.readEarly.has(line) ? undefined : this.parseLine(line, processId);
+      if (event) this.readEarly.add(line);
+      return event ?? [];
+    });
+  }
+
+  /** Nothing for names, for a damaged line, and for a pass whose name has not been read yet. */
+  private parseLine(line: string, processId: number): Event | undefined {
+    const parsed = quietly(() => lineSchema.parse(JSON.parse(line)));
+    const names = getOrMake(this.names, processId, () => new Map<number, string>());
+    if (parsed?.event === 'names') {
+      for (const [index, name] of parsed.names.entries()) names.set(parsed.first + index, name);
+      return undefined;
+    }
+    if (parsed?.event !== 'pass') return parsed && Object.assign(parsed, { processId });
+    const { number, phase, seconds, time } = parsed;
+    const test = names.get(number);
+    return test === undefined ? undefined : { event: 'end', test, phase, outcome: 'passed', seconds, time, processId };
   }
 
   private readBatch(file: string, position: Position): Event[] {
@@ -100,17 +132,12 @@ export class EventReader {
     const rest = lines.pop() ?? '';
     const bytes = Buffer.from(lines.join('\n'), 'latin1');
     this.onRead?.({ path, offset: position.offset - position.rest.length, bytes });
+    const processId = processIdOf(file);
     const newLines = lines.filter((line) => !this.readEarly.delete(line));
-    const events = parseLines(newLines, processIdOf(file));
+    const events = newLines.flatMap((line) => this.parseLine(line, processId) ?? []);
     const time = events.at(-1)?.time ?? position.time;
     const latestText = (position.latestText + text).slice(-BATCH_BYTES);
     this.files.set(file, { offset: position.offset + length, rest, latestText, time, isRead: length < BATCH_BYTES });
     return events;
   }
-}
-
-function parseLines(lines: readonly string[], processId: number): Event[] {
-  return lines.flatMap(
-    (line) => quietly(() => Object.assign(eventSchema.parse(JSON.parse(line)), { processId })) ?? [],
-  );
 }

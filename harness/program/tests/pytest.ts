@@ -49,17 +49,17 @@ export type PytestWatch = {
 
 export function watchPytest(folder: string, onRead?: OnRead): PytestWatch {
   const session = new Session(folder, onRead);
-  let stopped: { wallMs: number; running: Begin[] } | undefined;
+  let stopped: { wallMs: number; listRunning: () => Begin[] } | undefined;
   const untilMs = (): number => stopped?.wallMs ?? Infinity;
   const timer = setInterval(() => session.catchUp(TURN_MS, untilMs()), LOOK_EVERY_MS);
   function summarize(isCut: boolean): PytestFacts & { isCut: boolean } {
-    const { pytest, ...rest } = session.summarize(stopped?.running);
+    const { pytest, ...rest } = session.summarize(stopped?.listRunning());
     return { pytest: isCut ? { ...pytest, running: [] } : pytest, ...rest, isCut };
   }
   return {
     stop: () => clearInterval(timer),
     ignoreRest() {
-      stopped = { wallMs: Date.now(), running: session.reader.listRunning() };
+      stopped = { wallMs: Date.now(), listRunning: session.reader.noteRunning() };
       return () => {
         stopped = undefined;
       };
@@ -117,7 +117,7 @@ class Session {
     return true;
   }
 
-  summarize(running = this.reader.listRunning()): PytestFacts {
+  summarize(running = this.reader.noteRunning()()): PytestFacts {
     const tally = new SuiteTally();
     for (const test of [...this.tests.values()].sort((a, b) => a.time - b.time)) tally.add(test);
     const hadNoSession = this.seen.size === 1 && this.seen.has('return');

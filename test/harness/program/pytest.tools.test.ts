@@ -139,7 +139,7 @@ def test_it(thing): ${phase === 'call' ? action : 'pass'}
 
   test.each([
     ['a short name', 10],
-    ['a name that its mapped file has no room for', 5000],
+    ['a very long name', 5000],
   ])('is known with %s, and so is every pass before a kill', async (_, length) => {
     const { first } = await pytest(`
 @pytest.fixture

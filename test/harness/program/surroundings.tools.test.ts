@@ -107,6 +107,41 @@ test('a secret in a traceback leaves the files while the session still runs', as
   expect(readEvents()).not.toContain('horse');
 });
 
+describe("a secret in a test's name", () => {
+  const TOKEN = `ghp_${'a1B2'.repeat(9)}`;
+  const SOURCE = `@pytest.mark.parametrize("secret", [os.environ["MY_TOKEN"], "ghp_" + "a1B2" * 9])
+def test_download(secret): pass
+def test_b():
+ open("ready", "w")
+ time.sleep(float(os.environ["WAIT"]))`;
+  async function start(wait) {
+    const { cwd, out } = suiteOf(SOURCE);
+    const words = ['pytest', '--python', PYTHON, '--simulate', '--out', out];
+    const harness = pinprobe(words, { cwd, env: { MY_TOKEN: 'correct-horse', WAIT: wait } });
+    await waitFor(() => existsSync(join(cwd, 'ready')));
+    const folder = join(out, 'cases/pytest');
+    const hasSecret = () =>
+      readdirSync(folder).some((name) => {
+        const text = readFileSync(join(folder, name), 'latin1');
+        return text.includes('horse') || text.includes(TOKEN.slice(-12));
+      });
+    return { harness, out, hasSecret };
+  }
+
+  test('is in no file after a run', async () => {
+    const { harness, hasSecret } = await start('0');
+    expect([(await harness).exitCode, hasSecret()]).toEqual([0, false]);
+  });
+
+  test('leaves the files while the session runs, and a cancel counts its test once', async () => {
+    const { harness, out, hasSecret } = await start('100');
+    await waitFor(() => !hasSecret());
+    harness.kill('SIGTERM');
+    await harness;
+    expect(readRecord(out).cases[0].facts.tests.passed).toBe(2);
+  });
+});
+
 describe('an OOM, then a test that waits', () => {
   const SOURCE = 'def test_a(): pin(1 << 50)\ndef test_b():\n open("ready", "w")\n time.sleep(100)';
   const WORDS = ['pytest', '--python', PYTHON, '--simulate', '--out', 'out'];
