@@ -135,7 +135,6 @@ async function runAndRead(program: Program, given: ProgramTry, files: FileRedact
     ...(untraced.length > 0 && { untraced: untraced.map(({ processId, command }) => ({ pid: processId, command })) }),
     ...(junit && { tests: junit.tests, junitProblems: junit.problems }),
   };
-
   tidyTraces(folder, facts.processes);
   return { facts: hideInFacts(redactor, facts), durationMs };
 }

@@ -33,7 +33,7 @@ const MOST_RAISED = 200;
 /** Of a session that has ended. */
 export function readPytestSession(folder: string): PytestFacts {
   const session = new Session(folder);
-  session.catchUp(Infinity, Infinity);
+  session.catchUp(Infinity);
   return session.summarize();
 }
 
@@ -49,25 +49,18 @@ export type PytestWatch = {
 
 export function watchPytest(folder: string, onRead?: OnRead): PytestWatch {
   const session = new Session(folder, onRead);
-  let stopped: { wallMs: number; listRunning: () => Begin[] } | undefined;
-  const untilMs = (): number => stopped?.wallMs ?? Infinity;
-  const timer = setInterval(() => session.catchUp(TURN_MS, untilMs()), LOOK_EVERY_MS);
+  const timer = setInterval(() => session.catchUp(TURN_MS), LOOK_EVERY_MS);
   function summarize(isCut: boolean): PytestFacts & { isCut: boolean } {
-    const { pytest, ...rest } = session.summarize(stopped?.listRunning());
+    const { pytest, ...rest } = session.summarize();
     return { pytest: isCut ? { ...pytest, running: [] } : pytest, ...rest, isCut };
   }
   return {
     stop: () => clearInterval(timer),
-    ignoreRest() {
-      stopped = { wallMs: Date.now(), listRunning: session.reader.noteRunning() };
-      return () => {
-        stopped = undefined;
-      };
-    },
-    soFar: () => summarize(!session.catchUp(CANCELLED_TURNS * TURN_MS, untilMs())),
+    ignoreRest: () => session.ignoreRest(),
+    soFar: () => summarize(!session.catchUp(CANCELLED_TURNS * TURN_MS)),
     async finish(signal) {
       let turnsLeft = CANCELLED_TURNS;
-      while (turnsLeft > 0 && !session.catchUp(TURN_MS, untilMs())) {
+      while (turnsLeft > 0 && !session.catchUp(TURN_MS)) {
         if (signal?.aborted) turnsLeft--;
         await nextTurn();
       }
@@ -77,7 +70,9 @@ export function watchPytest(folder: string, onRead?: OnRead): PytestWatch {
 }
 
 class Session {
-  readonly reader: EventReader;
+  private readonly reader: EventReader;
+  /** When we asked the command to stop, by the wall clock, and the tests that were running then. */
+  private stopped: { wallMs: number; listRunning: () => Begin[] } | undefined;
   /** `time` is when a test first failed, else when it first had an outcome. */
   private readonly tests = new Map<string, ReportedTest & { time: number }>();
   /** How long the tests that have no outcome yet have taken. */
@@ -107,8 +102,16 @@ class Session {
     this.reader = new EventReader(folder, onRead);
   }
 
+  ignoreRest(): () => void {
+    this.stopped = { wallMs: Date.now(), listRunning: this.reader.noteRunning() };
+    return () => {
+      this.stopped = undefined;
+    };
+  }
+
   /** Whether it read all that there is. */
-  catchUp(forMs: number, untilMs: number): boolean {
+  catchUp(forMs: number): boolean {
+    const untilMs = this.stopped?.wallMs ?? Infinity;
     const startedMs = performance.now();
     for (const events of this.reader.readBatches()) {
       for (const event of events) if (1000 * event.time <= untilMs) this.add(event);
@@ -117,7 +120,7 @@ class Session {
     return true;
   }
 
-  summarize(running = this.reader.noteRunning()()): PytestFacts {
+  summarize(): PytestFacts {
     const tally = new SuiteTally();
     for (const test of [...this.tests.values()].sort((a, b) => a.time - b.time)) tally.add(test);
     const hadNoSession = this.seen.size === 1 && this.seen.has('return');
@@ -125,7 +128,7 @@ class Session {
       missing: this.missing,
       finished: this.finish !== undefined || hadNoSession,
       early: this.finish?.early,
-      ...this.findUnended(running),
+      ...this.findUnended(),
       imports: [...this.imports.values()],
     };
     return {
@@ -202,9 +205,10 @@ class Session {
   }
 
   /** pytest can get over a worker's death: a plugin runs the test again, or another worker collects the file. */
-  private findUnended(running: readonly Begin[]): Pick<PytestSession, 'running' | 'excused'> {
+  private findUnended(): Pick<PytestSession, 'running' | 'excused'> {
     const excuses = [...this.excuses];
-    const unended = [...this.begun.values(), ...running]
+    const listRunning = this.stopped?.listRunning ?? this.reader.noteRunning();
+    const unended = [...this.begun.values(), ...listRunning()]
       .filter(({ processId }) => !this.finishedProcesses.has(processId))
       .sort((a, b) => a.time - b.time);
     const found: Pick<PytestSession, 'running' | 'excused'> = { running: [], excused: [] };
