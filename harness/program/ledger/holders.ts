@@ -1,7 +1,7 @@
 // Who held what at given moments.
 import type { Amount, Moment, Owner } from '../../shared/record/ledger.js';
 import { addTo, compareAmounts, sumOf } from '../../shared/record/ledger.js';
-import { groupBy } from '../../shared/text/group.js';
+import { getOrMake, groupBy } from '../../shared/text/group.js';
 import type { Holder, Ledger } from './model.js';
 import type { StackTable } from './stack-table.js';
 
@@ -113,8 +113,8 @@ function rankOwners(shares: readonly Share[]): (Owner & Amount)[] {
   for (const share of shares) {
     const { owner } = share.holder;
     if (!owner) continue;
-    const sum = byName.get(owner.name) ?? { kind: owner.kind, name: owner.name, bytes: 0, count: 0, pools: 0 };
-    byName.set(owner.name, addTo(sum, share));
+    const sum = getOrMake(byName, owner.name, (name) => ({ kind: owner.kind, name, bytes: 0, count: 0, pools: 0 }));
+    addTo(sum, share);
   }
   return [...byName.values()].sort(compareAmounts);
 }

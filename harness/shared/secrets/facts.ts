@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { callSchema } from '../record/evidence.js';
 import { type Facts, factsSchema } from '../record/facts.js';
 import { schemaOf } from '../record/unknown.js';
+import { getOrMake } from '../text/group.js';
 import type { Redactor } from './redactor.js';
 
 /** Strings that are the driver's or the system's words. A short value could be part of one. */
@@ -16,11 +17,7 @@ export function hideInFacts(redactor: Redactor, facts: Facts): Facts {
   const { knownCount } = redactor;
   // Most texts recur thousands of times, as a frame's file does.
   const known = new Map<string, string>();
-  function hide(text: string): string {
-    const hiddenText = known.get(text) ?? redactor.hide(text);
-    known.set(text, hiddenText);
-    return hiddenText;
-  }
+  const hide = (text: string): string => getOrMake(known, text, () => redactor.hide(text));
   const hidden = mapTexts(factsSchema, facts, hide) as Facts;
   // A test's message may itself ask for a mask.
   return redactor.knownCount > knownCount ? hideInFacts(redactor, hidden) : hidden;

@@ -11,7 +11,7 @@ export function groupBy<Item, Key>(items: readonly Item[], keyOf: (item: Item) =
 }
 
 /** The value under `key`, which is made the first time. */
-export function getOrMake<Key, Value extends object | null>(
+export function getOrMake<Key, Value extends object | string | null>(
   map: Map<Key, Value>,
   key: Key,
   make: (key: Key) => Value,
